@@ -1,0 +1,109 @@
+package plan
+
+import "github.com/pgreactive/pgreactive/engine/result"
+
+// Input is a query and what PostgreSQL says about it. The JSON keys are those of pgr.resolve.
+type Input struct {
+	// Text is the query as Check returns it, with its $n.
+	Text string `json:"-"`
+	// ParameterTypes holds the type of each $n, ready to follow "::".
+	ParameterTypes []string `json:"-"`
+	// Width is the number of columns in the result.
+	Width int `json:"-"`
+	// Describe returns the column types of a SELECT that has no $n, without running it.
+	Describe func(sql string) ([]Type, error) `json:"-"`
+
+	// Resolved is pg_get_viewdef of "SELECT FROM (<WithPlaceholders(Text)>) q". Every name
+	// outside pg_catalog is qualified, and $n reads pgr.param(n, NULL::type).
+	Resolved string `json:"resolved"`
+	// Relations are all that the query reaches, through views and policies too.
+	Relations []Relation `json:"relations"`
+	// Functions are those that it reaches, through operators and aggregates too,
+	// less the immutable built-in ones that are neither aggregates nor set-returning.
+	Functions []Function `json:"functions"`
+	// ReadsClock is true if it reaches CURRENT_DATE, LOCALTIMESTAMP or their like.
+	ReadsClock bool `json:"reads_clock"`
+	// Samples is true if it reaches a TABLESAMPLE.
+	Samples bool `json:"samples"`
+}
+
+// Relation is a table, view, materialized view or foreign table.
+type Relation struct {
+	OID    uint32 `json:"oid"`
+	Schema string `json:"schema"`
+	Name   string `json:"name"`
+	// Kind is pg_class.relkind.
+	Kind string `json:"kind"`
+	// Columns are all its columns, in order.
+	Columns []Column `json:"columns"`
+	// Unwatchable says why triggers cannot see every change that matters; empty if they can.
+	Unwatchable string `json:"unwatchable"`
+	// Inherited is true if it has inheritance children, over which unique keys do not hold.
+	Inherited bool `json:"inherited"`
+	// Selectable is true if the query's role may name it and read all its columns.
+	Selectable bool    `json:"selectable"`
+	Indexes    []Index `json:"indexes"`
+	// Definition is pg_get_viewdef of a view.
+	Definition string `json:"definition"`
+	// RowSecurity is true if it is enabled, whether or not it applies to the query's role.
+	RowSecurity bool `json:"row_security"`
+	// Policies are those that filter what the query's role selects from it.
+	Policies []Policy `json:"policies"`
+	// ReadByPolicy is true if a subquery in any policy reads it, directly or through a view.
+	ReadByPolicy bool `json:"read_by_policy"`
+}
+
+// Column is a column of a relation.
+type Column struct {
+	Name    string `json:"name"`
+	Type    Type   `json:"type"`
+	NotNull bool   `json:"not_null"`
+	// Read is true if the query, a view or a policy reads it.
+	Read bool `json:"read"`
+}
+
+// Type is a type with its collation. For a domain it describes the base type.
+type Type struct {
+	// Name is ready to follow "::". It has no modifier: "bigint", "character varying", "bpchar", "public.mood".
+	Name string `json:"name"`
+	// Collation is ready to follow COLLATE. It is empty for the default one, and for a type that has none.
+	Collation string `json:"collation"`
+	Enum      bool   `json:"enum"`
+	// Exact is true if two values are equal exactly when their text is.
+	Exact bool `json:"exact"`
+	// Order is how Go can order the text of values; zero if it cannot.
+	Order result.Order `json:"order"`
+}
+
+// Index is a valid btree or hash index.
+type Index struct {
+	// Columns are its key columns; an expression is "".
+	Columns []string `json:"columns"`
+	Primary bool     `json:"primary"`
+	Unique  bool     `json:"unique"`
+	// Predicate is the WHERE of a partial index.
+	Predicate string `json:"predicate"`
+}
+
+// Policy is a row-security policy.
+type Policy struct {
+	Permissive bool `json:"permissive"`
+	// Using is pg_get_expr of its condition.
+	Using string `json:"using"`
+}
+
+// Function is a function, aggregate or window function.
+type Function struct {
+	Schema string `json:"schema"`
+	Name   string `json:"name"`
+	// Arity is the number of arguments that it declares.
+	Arity   int  `json:"arity"`
+	BuiltIn bool `json:"built_in"`
+	// Kind and Volatility are pg_proc.prokind and provolatile.
+	Kind       string `json:"kind"`
+	Volatility string `json:"volatility"`
+	ReturnsSet bool   `json:"returns_set"`
+	Language   string `json:"language"`
+	// Body is the source of an SQL or PL/pgSQL function that is not built in.
+	Body string `json:"body"`
+}

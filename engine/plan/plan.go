@@ -1,0 +1,114 @@
+// Package plan turns a query into the statements that keep its result current.
+// It does no I/O, and is the only importer of pg_query_go.
+//
+// A batch statement works for many results at once. It takes one text[] for
+// each of its input columns, all of one length. The first input is a tag, an
+// integer that comes back as the first output column. Then come the arguments of
+// the query, one input for each $n, and then the statement's own inputs.
+package plan
+
+import (
+	"github.com/pgreactive/pgreactive/engine/result"
+	"github.com/pgreactive/pgreactive/engine/subscription"
+)
+
+// Plan says how to compute a result, and what to do when each table changes.
+type Plan struct {
+	// Run selects the whole result, and takes the query's $n. Its rows have the
+	// Width visible cells first, then hidden ones: keys, sort keys, accumulators.
+	Run   string
+	Width int
+
+	// Ordered is true for a top-level ORDER BY.
+	Ordered bool
+	// Sort orders the rows of Run. An ordered plan without it has no Scopes.
+	Sort result.Sort
+	// Top is set if Run and the Scopes leave out the query's LIMIT and OFFSET. It needs
+	// Sort. Run then takes one more $n, a bigint: the number of rows to return.
+	Top *Top
+	// Ambiguous is true if SQL leaves a choice of rows or values, so that two runs on the same data may differ.
+	Ambiguous bool
+
+	Scopes  []Scope
+	Sources []Source
+
+	// Operands takes the query's $n and selects (index in Filters, value as text in
+	// output form) for each value that each filter compares with. It is empty if there are no Filters.
+	Operands string
+	Filters  []Filter
+
+	Strategy     subscription.Strategy
+	Dependencies []subscription.Dependency
+}
+
+// Top is a LIMIT and OFFSET.
+type Top struct {
+	Limit, Offset Count
+}
+
+// Count is a constant or, if Parameter is not 0, the value of that $n.
+type Count struct {
+	Constant  int64
+	Parameter int
+}
+
+// Scope divides a result into slices, by the text of some of its cells.
+type Scope struct {
+	Cells []int
+	// Slice returns a batch statement that selects the rows of Run in the slices of the
+	// given keys, in any order. Its own inputs are the keys' cells. Bit i of nulls
+	// says that cell i is NULL in every key. A scope without cells has one slice.
+	Slice func(nulls uint64) string
+}
+
+// Source is one way in which a table's rows reach the result. Each table that
+// the query reads has at least one, and a change goes to all of them.
+type Source struct {
+	Relation uint32
+	// Filters index Plan.Filters. A row that fails one cannot affect the result through this source.
+	Filters []int
+	// At most one of these is set. With neither, a change re-runs the query.
+	Scoped   *Scoped
+	Additive *Additive
+}
+
+// Scoped says which slices a changed row can affect: those of its old and new keys.
+type Scoped struct {
+	Scope int
+	// Columns of the changed row hold the key, one for each of the scope's cells; or the inputs of Lookup.
+	Columns []string
+	// Strict is true if a row with a NULL in Columns affects nothing.
+	Strict bool
+	// Lookup, if set, is a batch statement from Columns to the keys that they join to now.
+	Lookup string
+}
+
+// Additive adjusts groups by the changed rows, without reading the groups again.
+// Each slice of its scope holds at most one row.
+type Additive struct {
+	Scope int
+	// Columns are what Partials needs of each changed row.
+	Columns []string
+	// Partials is a batch statement. Its own inputs are a weight (copies added; negative
+	// for copies removed) and the Columns. For each tag and affected group it selects
+	// the cells of the scope, then the partial aggregates. It is valid only if no other
+	// source of the result changed in the same tick.
+	Partials string
+	// Accumulators are the cells of a group's row that Combine needs.
+	Accumulators []int
+	// Combine is a batch statement. Its own inputs are a row of Partials, less the tag, then the
+	// Accumulators. It selects the group's new row, as Run would. If it selects nothing for
+	// a tag, or if the result has no row for a group, that slice is read again.
+	Combine string
+}
+
+// Filter is a condition on one column, whose operands are constant for a result. NULL fails it.
+type Filter struct {
+	Column string
+	// Operator is "=" (any of the operands, by equal text), "<", "<=", ">" or ">=".
+	Operator string
+	// Order is set for the operators other than "=".
+	Order result.Order
+	// Varies is true if the operands depend on arguments or claims.
+	Varies bool
+}

@@ -1,0 +1,119 @@
+// Package subscription holds the words that the engine's parts share: what a
+// user defined, and what the database made of it.
+package subscription
+
+import (
+	"encoding/json"
+	"strconv"
+	"time"
+
+	"github.com/pgreactive/pgreactive/engine/fault"
+	"github.com/pgreactive/pgreactive/engine/result"
+)
+
+// Mode is what a subscription's streams carry.
+type Mode string
+
+// The modes.
+const (
+	Delta  Mode = "delta"
+	Notify Mode = "notify"
+)
+
+// Strategy is how a result is kept current. A greater one is costlier.
+type Strategy int
+
+// The strategies. The zero value means that the query cannot be resolved.
+const (
+	Incremental Strategy = iota + 1
+	Rerun
+	Poll
+)
+
+func (s Strategy) String() string {
+	return [...]string{"unknown", "incremental", "rerun", "poll"}[s]
+}
+
+// Parameter names one of a query's $n.
+type Parameter struct {
+	Name  string `json:"name"`
+	Claim string `json:"claim,omitempty"`
+}
+
+// Definition is what a user asked for. Its JSON keys are the columns of pgr.definitions.
+type Definition struct {
+	QueryID    string          `json:"query_id"`
+	Query      string          `json:"query"`
+	Mode       Mode            `json:"mode"`
+	Parameters []Parameter     `json:"parameters,omitempty"`
+	Audience   json.RawMessage `json:"audience,omitempty"` // a JSON object, or nil
+	Public     bool            `json:"public"`
+	Role       string          `json:"role"`
+	BypassRLS  bool            `json:"bypass_rls"`
+
+	// The engine sets the rest.
+
+	// Version tells this definition from all others, earlier ones of the same id too.
+	Version      int64     `json:"version"`
+	SearchPath   string    `json:"search_path"`
+	OnChannel    bool      `json:"on_channel"` // made by pgr.subscribe, so it publishes by NOTIFY
+	SubscribedAt time.Time `json:"subscribed_at"`
+}
+
+// IsTemplate reports whether the result depends on the caller.
+func (d *Definition) IsTemplate() bool { return len(d.Parameters) > 0 || d.Role != "" }
+
+// Dependency is one thing that a result depends on.
+type Dependency struct {
+	Table    string   `json:"table"` // empty for what is not a table, such as now()
+	Columns  []string `json:"columns"`
+	Strategy Strategy `json:"strategy"`
+	Reason   string   `json:"reason,omitempty"`
+}
+
+// Description is what the database made of a definition. Migrations change it.
+type Description struct {
+	Columns      []result.Column `json:"columns"`
+	Ordered      bool            `json:"ordered"`
+	Strategy     Strategy        `json:"strategy"`
+	Dependencies []Dependency    `json:"dependencies"`
+	// BypassedTables have row security that does not apply to the query.
+	BypassedTables []string `json:"bypassed_tables,omitempty"`
+	// Error is set while the query cannot run.
+	Error *fault.Error `json:"error,omitempty"`
+}
+
+// Subscription is a definition with its description. It is never changed in place.
+type Subscription struct {
+	Definition
+	Description
+}
+
+// Status is a subscription with its counters.
+type Status struct {
+	Subscription
+	Results, Rows, Changes, Streams int64
+	AsOf                            time.Time
+}
+
+// Binding chooses one result of a subscription.
+type Binding struct {
+	// Arguments are the text values of $1, $2, ...
+	Arguments []string `json:"arguments,omitempty"`
+	// Claims is canonical JSON for request.jwt.claims. It is empty unless the subscription has a role.
+	Claims string `json:"claims,omitempty"`
+}
+
+// Key is equal for two bindings exactly when they may share a result.
+func (b Binding) Key() string {
+	var key []byte
+	for _, argument := range b.Arguments {
+		key = append(strconv.AppendInt(key, int64(len(argument)), 10), ':')
+		key = append(key, argument...)
+	}
+	return string(append(key, b.Claims...))
+}
+
+// Binder admits a caller to a subscription and chooses the caller's result. An
+// open stream asks it again whenever the subscription changes, before any new row.
+type Binder func(*Subscription) (Binding, error)
