@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+)
+
+// mirrored maps each comparison to the one that holds with its sides swapped.
+var mirrored = map[string]string{"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+// Lift turns the constants that a query's WHERE compares its columns with into further $n, so that queries
+// which differ only in those share one plan. It also returns the constants, and the columns compared.
+func Lift(s Statement) (text string, arguments, columns []string) {
+	tree, err := parseSelect(s.Text)
+	if err != nil {
+		return s.Text, nil, nil
+	}
+	tokens, _ := scan(s.Text) // it parsed
+	var literals []literal
+	for _, condition := range conjuncts(tree.WhereClause) {
+		column, operands := comparedConstants(condition.GetAExpr())
+		if column == "" {
+			continue
+		}
+		for _, operand := range operands {
+			if l, ok := liftable(operand, tokens); ok {
+				literals = append(literals, l)
+				columns = append(columns, column)
+			}
+		}
+	}
+	slices.SortFunc(literals, func(a, b literal) int { return cmp.Compare(a.start, b.start) })
+	splices := make([]splice, len(literals))
+	for i, l := range literals {
+		splices[i] = splice{l.start, l.end, "($" + strconv.Itoa(s.Parameters+i+1) + l.cast + ")"}
+		arguments = append(arguments, l.value)
+	}
+	return applySplices(s.Text, splices), arguments, slices.Compact(columns)
+}
+
+// comparedConstants returns the name of the column that a condition tests, and what it tests it against.
+func comparedConstants(condition *pg.A_Expr) (column string, operands []*pg.Node) {
+	left, right := condition.GetLexpr(), condition.GetRexpr()
+	switch kind := condition.GetKind(); {
+	case kind == pg.A_Expr_Kind_AEXPR_OP && mirrored[lastWord(condition.Name)] != "":
+		if left.GetColumnRef() == nil {
+			left, right = right, left
+		}
+		operands = []*pg.Node{right}
+	case kind == pg.A_Expr_Kind_AEXPR_IN && lastWord(condition.Name) == "=", kind == pg.A_Expr_Kind_AEXPR_BETWEEN:
+		operands = right.GetList().GetItems()
+	}
+	return lastWord(left.GetColumnRef().GetFields()), operands
+}
+
+// literal is a constant and its place in the text.
+type literal struct {
+	start, end  int
+	value, cast string
+}
+
+var decimalNumber = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
+
+// liftable returns a constant that means the same when it is bound.
+func liftable(operand *pg.Node, tokens []token) (literal, bool) {
+	// A type's name before the constant, or a modifier, takes part in reading it.
+	if cast := operand.GetTypeCast(); cast != nil && len(cast.TypeName.Typmods) == 0 && cast.TypeName.Location > cast.Arg.GetAConst().GetLocation() {
+		operand = cast.Arg
+	}
+	constant := operand.GetAConst()
+	if constant == nil {
+		return literal{}, false
+	}
+	at := slices.IndexFunc(tokens, func(t token) bool { return t.start == int(constant.Location) })
+	first := tokenAt(tokens, at)
+	if text := constant.GetSval(); text != nil {
+		return literal{first.start, first.end, text.Sval, ""}, first.kind == pg.Token_SCONST && !clockWord.MatchString(text.Sval)
+	}
+	number := literal{start: first.start, end: first.end, value: first.text, cast: "::numeric"}
+	if first.text == "-" {
+		digits := tokenAt(tokens, at+1)
+		number.end, number.value = digits.end, "-"+digits.text
+	}
+	if _, err := strconv.ParseInt(number.value, 10, 32); err == nil {
+		number.cast = "::int4"
+	} else if _, err := strconv.ParseInt(number.value, 10, 64); err == nil {
+		number.cast = "::int8"
+	}
+	return number, decimalNumber.MatchString(number.value)
+}

@@ -1,0 +1,88 @@
+package plan
+
+import (
+	"regexp"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+)
+
+// unseenInputs gives a reason for each thing, other than a table, that can change the result while no trigger fires.
+func unseenInputs(in *Input) []string {
+	var reasons []string
+	if in.ReadsClock || hasClockLiteral(in) {
+		reasons = append(reasons, "the query reads the clock; pass the time as an argument instead")
+	}
+	if in.Samples {
+		reasons = append(reasons, "TABLESAMPLE picks other rows without any write")
+	}
+	for _, function := range in.Functions {
+		if !isRepeatable(function, in) {
+			reasons = append(reasons, function.Name+"() may read the clock, a setting or a table that the query does not name; "+
+				"write its logic in the query or in a view")
+		}
+	}
+	slices.Sort(reasons)
+	return slices.Compact(reasons)
+}
+
+// reachedTexts returns the SQL of the query, and of the views and policies that it reaches.
+func reachedTexts(in *Input) []string {
+	texts := []string{in.Resolved}
+	for _, relation := range in.Relations {
+		if relation.Kind == viewKind {
+			texts = append(texts, relation.Definition)
+		}
+		for _, policy := range relation.Policies {
+			texts = append(texts, policy.Using)
+		}
+	}
+	return texts
+}
+
+var (
+	clockWord = regexp.MustCompile(`(?i)(^|[^a-z])(now|today|tomorrow|yesterday)([^a-z]|$)`)
+	// lateClockLiteral is how PostgreSQL prints a literal that becomes a time only when the query runs.
+	lateClockLiteral = regexp.MustCompile(`(?i)'[^']*\b(now|today|tomorrow|yesterday)\b[^']*'::[a-z ]+\)::(date|time)`)
+	timeConstant     = regexp.MustCompile(`('[^']*')::(date|time|ts)`)
+)
+
+// hasClockLiteral reports whether the query reads 'now', 'today' or their like as a time. Resolving
+// freezes such a literal into a time that the user never wrote, but leaves a text value as it is.
+func hasClockLiteral(in *Input) bool {
+	if slices.ContainsFunc(reachedTexts(in), lateClockLiteral.MatchString) {
+		return true
+	}
+	if !clockWord.MatchString(in.Text) {
+		return false
+	}
+	written := stringLiterals(in.Text)
+	clockWords := countClockWords(written)
+	if clockWords == 0 {
+		return false
+	}
+	return countClockWords(stringLiterals(in.Resolved)) < clockWords ||
+		slices.ContainsFunc(timeConstant.FindAllStringSubmatch(in.Resolved, -1), func(match []string) bool {
+			return !slices.Contains(written, match[1])
+		})
+}
+
+func stringLiterals(text string) []string {
+	tokens, _ := scan(text) // PostgreSQL has accepted it
+	var literals []string
+	for _, t := range tokens {
+		if t.kind == pg.Token_SCONST {
+			literals = append(literals, t.text)
+		}
+	}
+	return literals
+}
+
+func countClockWords(literals []string) (count int) {
+	for _, text := range literals {
+		if clockWord.MatchString(text) {
+			count++
+		}
+	}
+	return count
+}
