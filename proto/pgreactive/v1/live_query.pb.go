@@ -11,6 +11,7 @@ package pgreactivev1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	structpb "google.golang.org/protobuf/types/known/structpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
@@ -218,7 +219,9 @@ type SubscribeRequest struct {
 	// The database role that the query runs as, with the caller's claims in request.jwt.claims.
 	Role string `protobuf:"bytes,7,opt,name=role,proto3" json:"role,omitempty"`
 	// Lets non-admins read although the query bypasses a table's row security.
-	BypassRls     bool `protobuf:"varint,8,opt,name=bypass_rls,json=bypassRls,proto3" json:"bypass_rls,omitempty"`
+	BypassRls bool `protobuf:"varint,8,opt,name=bypass_rls,json=bypassRls,proto3" json:"bypass_rls,omitempty"`
+	// If set, the subscription is removed once it has had no stream, Fetch or Sync for this long.
+	ExpireAfter   *durationpb.Duration `protobuf:"bytes,9,opt,name=expire_after,json=expireAfter,proto3" json:"expire_after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -307,6 +310,13 @@ func (x *SubscribeRequest) GetBypassRls() bool {
 		return x.BypassRls
 	}
 	return false
+}
+
+func (x *SubscribeRequest) GetExpireAfter() *durationpb.Duration {
+	if x != nil {
+		return x.ExpireAfter
+	}
+	return nil
 }
 
 // SubscribeResponse describes what was registered.
@@ -1128,7 +1138,7 @@ func (x *Position) GetSeq() int64 {
 	return 0
 }
 
-// Subscription is a definition (fields 1 to 8, as in SubscribeRequest) and its state.
+// Subscription is a definition (the fields of SubscribeRequest) and its state.
 type Subscription struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// See SubscribeRequest.
@@ -1168,7 +1178,9 @@ type Subscription struct {
 	// Counter: open streams on the replica that answered.
 	Streams int64 `protobuf:"varint,18,opt,name=streams,proto3" json:"streams,omitempty"`
 	// When all its results were last known to be current.
-	AsOf          *timestamppb.Timestamp `protobuf:"bytes,19,opt,name=as_of,json=asOf,proto3" json:"as_of,omitempty"`
+	AsOf *timestamppb.Timestamp `protobuf:"bytes,19,opt,name=as_of,json=asOf,proto3" json:"as_of,omitempty"`
+	// See SubscribeRequest.
+	ExpireAfter   *durationpb.Duration `protobuf:"bytes,20,opt,name=expire_after,json=expireAfter,proto3" json:"expire_after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1332,6 +1344,13 @@ func (x *Subscription) GetStreams() int64 {
 func (x *Subscription) GetAsOf() *timestamppb.Timestamp {
 	if x != nil {
 		return x.AsOf
+	}
+	return nil
+}
+
+func (x *Subscription) GetExpireAfter() *durationpb.Duration {
+	if x != nil {
+		return x.ExpireAfter
 	}
 	return nil
 }
@@ -2059,7 +2078,7 @@ var File_pgreactive_v1_live_query_proto protoreflect.FileDescriptor
 
 const file_pgreactive_v1_live_query_proto_rawDesc = "" +
 	"\n" +
-	"\x1epgreactive/v1/live_query.proto\x12\rpgreactive.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa6\x02\n" +
+	"\x1epgreactive/v1/live_query.proto\x12\rpgreactive.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe4\x02\n" +
 	"\x10SubscribeRequest\x12\x19\n" +
 	"\bquery_id\x18\x01 \x01(\tR\aqueryId\x12\x14\n" +
 	"\x05query\x18\x02 \x01(\tR\x05query\x12'\n" +
@@ -2071,7 +2090,8 @@ const file_pgreactive_v1_live_query_proto_rawDesc = "" +
 	"\x06public\x18\x06 \x01(\bR\x06public\x12\x12\n" +
 	"\x04role\x18\a \x01(\tR\x04role\x12\x1d\n" +
 	"\n" +
-	"bypass_rls\x18\b \x01(\bR\tbypassRls\"T\n" +
+	"bypass_rls\x18\b \x01(\bR\tbypassRls\x12<\n" +
+	"\fexpire_after\x18\t \x01(\v2\x19.google.protobuf.DurationR\vexpireAfter\"T\n" +
 	"\x11SubscribeResponse\x12?\n" +
 	"\fsubscription\x18\x01 \x01(\v2\x1b.pgreactive.v1.SubscriptionR\fsubscription\"/\n" +
 	"\x12UnsubscribeRequest\x12\x19\n" +
@@ -2126,7 +2146,7 @@ const file_pgreactive_v1_live_query_proto_rawDesc = "" +
 	"\x05claim\x18\x02 \x01(\tR\x05claim\".\n" +
 	"\bPosition\x12\x10\n" +
 	"\x03gen\x18\x01 \x01(\x03R\x03gen\x12\x10\n" +
-	"\x03seq\x18\x02 \x01(\x03R\x03seq\"\xcb\x05\n" +
+	"\x03seq\x18\x02 \x01(\x03R\x03seq\"\x89\x06\n" +
 	"\fSubscription\x12\x19\n" +
 	"\bquery_id\x18\x01 \x01(\tR\aqueryId\x12\x14\n" +
 	"\x05query\x18\x02 \x01(\tR\x05query\x12'\n" +
@@ -2150,7 +2170,8 @@ const file_pgreactive_v1_live_query_proto_rawDesc = "" +
 	"\x04rows\x18\x10 \x01(\x03R\x04rows\x12\x18\n" +
 	"\achanges\x18\x11 \x01(\x03R\achanges\x12\x18\n" +
 	"\astreams\x18\x12 \x01(\x03R\astreams\x12/\n" +
-	"\x05as_of\x18\x13 \x01(\v2\x1a.google.protobuf.TimestampR\x04asOf\"\x89\x01\n" +
+	"\x05as_of\x18\x13 \x01(\v2\x1a.google.protobuf.TimestampR\x04asOf\x12<\n" +
+	"\fexpire_after\x18\x14 \x01(\v2\x19.google.protobuf.DurationR\vexpireAfter\"\x89\x01\n" +
 	"\n" +
 	"Dependency\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x12\x18\n" +
@@ -2274,62 +2295,65 @@ var file_pgreactive_v1_live_query_proto_goTypes = []any{
 	nil,                               // 29: pgreactive.v1.FetchRequest.ArgumentsEntry
 	nil,                               // 30: pgreactive.v1.SyncRequest.ArgumentsEntry
 	(*structpb.Struct)(nil),           // 31: google.protobuf.Struct
-	(*timestamppb.Timestamp)(nil),     // 32: google.protobuf.Timestamp
-	(structpb.NullValue)(0),           // 33: google.protobuf.NullValue
+	(*durationpb.Duration)(nil),       // 32: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),     // 33: google.protobuf.Timestamp
+	(structpb.NullValue)(0),           // 34: google.protobuf.NullValue
 }
 var file_pgreactive_v1_live_query_proto_depIdxs = []int32{
 	0,  // 0: pgreactive.v1.SubscribeRequest.mode:type_name -> pgreactive.v1.Mode
 	15, // 1: pgreactive.v1.SubscribeRequest.parameters:type_name -> pgreactive.v1.Parameter
 	31, // 2: pgreactive.v1.SubscribeRequest.audience:type_name -> google.protobuf.Struct
-	17, // 3: pgreactive.v1.SubscribeResponse.subscription:type_name -> pgreactive.v1.Subscription
-	28, // 4: pgreactive.v1.StreamRequest.arguments:type_name -> pgreactive.v1.StreamRequest.ArgumentsEntry
-	16, // 5: pgreactive.v1.StreamRequest.resume:type_name -> pgreactive.v1.Position
-	20, // 6: pgreactive.v1.StreamResponse.snapshot:type_name -> pgreactive.v1.Snapshot
-	21, // 7: pgreactive.v1.StreamResponse.delta:type_name -> pgreactive.v1.Delta
-	22, // 8: pgreactive.v1.StreamResponse.overflow:type_name -> pgreactive.v1.Overflow
-	23, // 9: pgreactive.v1.StreamResponse.invalidated:type_name -> pgreactive.v1.Invalidated
-	24, // 10: pgreactive.v1.StreamResponse.heartbeat:type_name -> pgreactive.v1.Heartbeat
-	29, // 11: pgreactive.v1.FetchRequest.arguments:type_name -> pgreactive.v1.FetchRequest.ArgumentsEntry
-	20, // 12: pgreactive.v1.FetchResponse.snapshot:type_name -> pgreactive.v1.Snapshot
-	30, // 13: pgreactive.v1.SyncRequest.arguments:type_name -> pgreactive.v1.SyncRequest.ArgumentsEntry
-	17, // 14: pgreactive.v1.ListSubscriptionsResponse.subscriptions:type_name -> pgreactive.v1.Subscription
-	0,  // 15: pgreactive.v1.Subscription.mode:type_name -> pgreactive.v1.Mode
-	15, // 16: pgreactive.v1.Subscription.parameters:type_name -> pgreactive.v1.Parameter
-	31, // 17: pgreactive.v1.Subscription.audience:type_name -> google.protobuf.Struct
-	19, // 18: pgreactive.v1.Subscription.columns:type_name -> pgreactive.v1.Column
-	1,  // 19: pgreactive.v1.Subscription.strategy:type_name -> pgreactive.v1.Strategy
-	18, // 20: pgreactive.v1.Subscription.dependencies:type_name -> pgreactive.v1.Dependency
-	32, // 21: pgreactive.v1.Subscription.subscribed_at:type_name -> google.protobuf.Timestamp
-	32, // 22: pgreactive.v1.Subscription.as_of:type_name -> google.protobuf.Timestamp
-	1,  // 23: pgreactive.v1.Dependency.strategy:type_name -> pgreactive.v1.Strategy
-	19, // 24: pgreactive.v1.Snapshot.columns:type_name -> pgreactive.v1.Column
-	25, // 25: pgreactive.v1.Snapshot.rows:type_name -> pgreactive.v1.Row
-	25, // 26: pgreactive.v1.Delta.deleted:type_name -> pgreactive.v1.Row
-	25, // 27: pgreactive.v1.Delta.inserted:type_name -> pgreactive.v1.Row
-	2,  // 28: pgreactive.v1.Overflow.reason:type_name -> pgreactive.v1.OverflowReason
-	32, // 29: pgreactive.v1.Heartbeat.as_of:type_name -> google.protobuf.Timestamp
-	26, // 30: pgreactive.v1.Row.values:type_name -> pgreactive.v1.Value
-	33, // 31: pgreactive.v1.Value.null_value:type_name -> google.protobuf.NullValue
-	32, // 32: pgreactive.v1.Value.timestamp_value:type_name -> google.protobuf.Timestamp
-	27, // 33: pgreactive.v1.Value.array_value:type_name -> pgreactive.v1.ArrayValue
-	26, // 34: pgreactive.v1.ArrayValue.values:type_name -> pgreactive.v1.Value
-	3,  // 35: pgreactive.v1.LiveQueryService.Subscribe:input_type -> pgreactive.v1.SubscribeRequest
-	5,  // 36: pgreactive.v1.LiveQueryService.Unsubscribe:input_type -> pgreactive.v1.UnsubscribeRequest
-	7,  // 37: pgreactive.v1.LiveQueryService.Stream:input_type -> pgreactive.v1.StreamRequest
-	9,  // 38: pgreactive.v1.LiveQueryService.Fetch:input_type -> pgreactive.v1.FetchRequest
-	11, // 39: pgreactive.v1.LiveQueryService.Sync:input_type -> pgreactive.v1.SyncRequest
-	13, // 40: pgreactive.v1.LiveQueryService.ListSubscriptions:input_type -> pgreactive.v1.ListSubscriptionsRequest
-	4,  // 41: pgreactive.v1.LiveQueryService.Subscribe:output_type -> pgreactive.v1.SubscribeResponse
-	6,  // 42: pgreactive.v1.LiveQueryService.Unsubscribe:output_type -> pgreactive.v1.UnsubscribeResponse
-	8,  // 43: pgreactive.v1.LiveQueryService.Stream:output_type -> pgreactive.v1.StreamResponse
-	10, // 44: pgreactive.v1.LiveQueryService.Fetch:output_type -> pgreactive.v1.FetchResponse
-	12, // 45: pgreactive.v1.LiveQueryService.Sync:output_type -> pgreactive.v1.SyncResponse
-	14, // 46: pgreactive.v1.LiveQueryService.ListSubscriptions:output_type -> pgreactive.v1.ListSubscriptionsResponse
-	41, // [41:47] is the sub-list for method output_type
-	35, // [35:41] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	32, // 3: pgreactive.v1.SubscribeRequest.expire_after:type_name -> google.protobuf.Duration
+	17, // 4: pgreactive.v1.SubscribeResponse.subscription:type_name -> pgreactive.v1.Subscription
+	28, // 5: pgreactive.v1.StreamRequest.arguments:type_name -> pgreactive.v1.StreamRequest.ArgumentsEntry
+	16, // 6: pgreactive.v1.StreamRequest.resume:type_name -> pgreactive.v1.Position
+	20, // 7: pgreactive.v1.StreamResponse.snapshot:type_name -> pgreactive.v1.Snapshot
+	21, // 8: pgreactive.v1.StreamResponse.delta:type_name -> pgreactive.v1.Delta
+	22, // 9: pgreactive.v1.StreamResponse.overflow:type_name -> pgreactive.v1.Overflow
+	23, // 10: pgreactive.v1.StreamResponse.invalidated:type_name -> pgreactive.v1.Invalidated
+	24, // 11: pgreactive.v1.StreamResponse.heartbeat:type_name -> pgreactive.v1.Heartbeat
+	29, // 12: pgreactive.v1.FetchRequest.arguments:type_name -> pgreactive.v1.FetchRequest.ArgumentsEntry
+	20, // 13: pgreactive.v1.FetchResponse.snapshot:type_name -> pgreactive.v1.Snapshot
+	30, // 14: pgreactive.v1.SyncRequest.arguments:type_name -> pgreactive.v1.SyncRequest.ArgumentsEntry
+	17, // 15: pgreactive.v1.ListSubscriptionsResponse.subscriptions:type_name -> pgreactive.v1.Subscription
+	0,  // 16: pgreactive.v1.Subscription.mode:type_name -> pgreactive.v1.Mode
+	15, // 17: pgreactive.v1.Subscription.parameters:type_name -> pgreactive.v1.Parameter
+	31, // 18: pgreactive.v1.Subscription.audience:type_name -> google.protobuf.Struct
+	19, // 19: pgreactive.v1.Subscription.columns:type_name -> pgreactive.v1.Column
+	1,  // 20: pgreactive.v1.Subscription.strategy:type_name -> pgreactive.v1.Strategy
+	18, // 21: pgreactive.v1.Subscription.dependencies:type_name -> pgreactive.v1.Dependency
+	33, // 22: pgreactive.v1.Subscription.subscribed_at:type_name -> google.protobuf.Timestamp
+	33, // 23: pgreactive.v1.Subscription.as_of:type_name -> google.protobuf.Timestamp
+	32, // 24: pgreactive.v1.Subscription.expire_after:type_name -> google.protobuf.Duration
+	1,  // 25: pgreactive.v1.Dependency.strategy:type_name -> pgreactive.v1.Strategy
+	19, // 26: pgreactive.v1.Snapshot.columns:type_name -> pgreactive.v1.Column
+	25, // 27: pgreactive.v1.Snapshot.rows:type_name -> pgreactive.v1.Row
+	25, // 28: pgreactive.v1.Delta.deleted:type_name -> pgreactive.v1.Row
+	25, // 29: pgreactive.v1.Delta.inserted:type_name -> pgreactive.v1.Row
+	2,  // 30: pgreactive.v1.Overflow.reason:type_name -> pgreactive.v1.OverflowReason
+	33, // 31: pgreactive.v1.Heartbeat.as_of:type_name -> google.protobuf.Timestamp
+	26, // 32: pgreactive.v1.Row.values:type_name -> pgreactive.v1.Value
+	34, // 33: pgreactive.v1.Value.null_value:type_name -> google.protobuf.NullValue
+	33, // 34: pgreactive.v1.Value.timestamp_value:type_name -> google.protobuf.Timestamp
+	27, // 35: pgreactive.v1.Value.array_value:type_name -> pgreactive.v1.ArrayValue
+	26, // 36: pgreactive.v1.ArrayValue.values:type_name -> pgreactive.v1.Value
+	3,  // 37: pgreactive.v1.LiveQueryService.Subscribe:input_type -> pgreactive.v1.SubscribeRequest
+	5,  // 38: pgreactive.v1.LiveQueryService.Unsubscribe:input_type -> pgreactive.v1.UnsubscribeRequest
+	7,  // 39: pgreactive.v1.LiveQueryService.Stream:input_type -> pgreactive.v1.StreamRequest
+	9,  // 40: pgreactive.v1.LiveQueryService.Fetch:input_type -> pgreactive.v1.FetchRequest
+	11, // 41: pgreactive.v1.LiveQueryService.Sync:input_type -> pgreactive.v1.SyncRequest
+	13, // 42: pgreactive.v1.LiveQueryService.ListSubscriptions:input_type -> pgreactive.v1.ListSubscriptionsRequest
+	4,  // 43: pgreactive.v1.LiveQueryService.Subscribe:output_type -> pgreactive.v1.SubscribeResponse
+	6,  // 44: pgreactive.v1.LiveQueryService.Unsubscribe:output_type -> pgreactive.v1.UnsubscribeResponse
+	8,  // 45: pgreactive.v1.LiveQueryService.Stream:output_type -> pgreactive.v1.StreamResponse
+	10, // 46: pgreactive.v1.LiveQueryService.Fetch:output_type -> pgreactive.v1.FetchResponse
+	12, // 47: pgreactive.v1.LiveQueryService.Sync:output_type -> pgreactive.v1.SyncResponse
+	14, // 48: pgreactive.v1.LiveQueryService.ListSubscriptions:output_type -> pgreactive.v1.ListSubscriptionsResponse
+	43, // [43:49] is the sub-list for method output_type
+	37, // [37:43] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_pgreactive_v1_live_query_proto_init() }
