@@ -1,0 +1,48 @@
+# The clients' targets. The Makefile at the top includes this file.
+# Node.js and micromamba must be on PATH; everything else is installed on first use.
+
+TS := clients/typescript
+PY := clients/python
+TS_TOOLS := $(TS)/node_modules/.package-lock.json
+PY_BIN := $(CURDIR)/$(PY)/.venv/bin
+PY_TOOLS := $(PY)/.venv/conda-meta/history
+# Runs a command beside a server that the command can stop and start.
+ON_STAGE := go run ./clients/scenarios/onstage
+
+.PHONY: generate-clients lint-clients test-clients test-client-typescript test-client-python \
+	bench-client-go bench-client-typescript bench-client-python
+
+$(TS_TOOLS): $(TS)/package-lock.json
+	cd $(TS) && npm ci --no-audit --no-fund >&2
+
+$(PY_TOOLS): $(PY)/environment.yml
+	rm -rf $(PY)/.venv
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(PY)/.venv --file $< >&2
+
+generate-clients: $(TS_TOOLS) $(PY_TOOLS)
+	$(BUF) generate --template $(TS)/buf.gen.yaml
+	$(PY_BIN)/python -m grpc_tools.protoc -Iproto \
+		--python_out=$(PY)/src --pyi_out=$(PY)/src --grpc_python_out=$(PY)/src pgreactive/v1/live_query.proto
+
+lint-clients: $(TS_TOOLS) $(PY_TOOLS)
+	cd $(TS) && npm run --silent lint
+	cd $(PY) && $(PY_BIN)/ruff format --check && $(PY_BIN)/ruff check && $(PY_BIN)/mypy
+
+# The Go client's tests are part of `go test ./...`.
+test-clients: test-client-typescript test-client-python
+
+test-client-typescript: $(TS_TOOLS)
+	$(ON_STAGE) $(TS) npm test
+
+test-client-python: $(PY_TOOLS)
+	$(ON_STAGE) $(PY) $(PY_BIN)/python -m pytest --quiet
+
+# Each needs PGREACTIVE_ADDRESS, PGREACTIVE_HTTP_URL and PGREACTIVE_QUERY_ID, and prints one line of JSON.
+bench-client-go:
+	go run ./clients/go/bench
+
+bench-client-typescript: $(TS_TOOLS)
+	cd $(TS) && npm run --silent bench
+
+bench-client-python: $(PY_TOOLS)
+	PYTHONPATH=$(PY)/src $(PY_BIN)/python $(PY)/bench/bench.py

@@ -1,0 +1,123 @@
+package pgreactive
+
+import (
+	"errors"
+	"slices"
+	"sort"
+
+	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
+)
+
+// assembler gathers the chunks of a snapshot.
+type assembler struct{ partial *result }
+
+// add returns the result at the last chunk, and nil before.
+func (a *assembler) add(chunk *pb.Snapshot) *result {
+	if a.partial == nil {
+		a.partial = &result{rows: Rows{header: &header{ordered: chunk.GetOrdered()}}}
+		for _, column := range chunk.GetColumns() {
+			a.partial.rows.header.columns = append(a.partial.rows.header.columns, Column{column.GetName(), column.GetType()})
+		}
+	}
+	loaded := a.partial
+	for block := range slices.Chunk(chunk.GetRows(), blockSize) {
+		loaded.rows.appendBlock(loaded.wrap(block))
+	}
+	if !chunk.GetLast() {
+		return nil
+	}
+	a.partial = nil
+	return loaded
+}
+
+// result holds the current rows. An unordered one keeps them in order of arrival,
+// so that its index turns a deleted row into a position, as an ordered delta has.
+type result struct {
+	rows    Rows
+	serials int
+	newest  map[string]int // a row's key to the serial of its newest copy
+	older   map[int]int    // a duplicate's serial to that of the copy before it
+}
+
+func (r *result) wrap(messages []*pb.Row) []Row {
+	rows := make([]Row, len(messages))
+	for i, message := range messages {
+		r.serials++
+		rows[i] = Row{header: r.rows.header, values: message.GetValues(), serial: r.serials}
+	}
+	return rows
+}
+
+// prepare builds the index, without which an unordered result takes no delta.
+func (r *result) prepare() {
+	if r.rows.Ordered() {
+		return
+	}
+	r.newest, r.older = make(map[string]int, r.rows.Len()), map[int]int{}
+	for row := range r.rows.All() {
+		r.remember(row)
+	}
+}
+
+func (r *result) remember(row Row) {
+	key := row.Key()
+	if serial, ok := r.newest[key]; ok {
+		r.older[row.serial] = serial
+	}
+	r.newest[key] = row.serial
+}
+
+// forget removes one copy of a row from the index, and returns its position.
+func (r *result) forget(row Row) (int, error) {
+	key := row.Key()
+	serial, ok := r.newest[key]
+	if !ok {
+		return 0, errors.New("a delta deletes a row that is not held")
+	}
+	if before, ok := r.older[serial]; ok {
+		r.newest[key] = before
+		delete(r.older, serial)
+	} else {
+		delete(r.newest, key)
+	}
+	return sort.Search(r.rows.Len(), func(i int) bool { return r.rows.At(i).serial >= serial }), nil
+}
+
+// apply takes a delta. After an error the result takes no more.
+func (r *result) apply(delta *pb.Delta) (Change, error) {
+	inserted := r.wrap(delta.GetInserted())
+	change := Change{DeletedAt: indexes(delta.GetDeletedAt()), InsertedAt: indexes(delta.GetInsertedAt())}
+	if !r.rows.Ordered() {
+		for _, message := range delta.GetDeleted() {
+			at, err := r.forget(Row{values: message.GetValues()})
+			if err != nil {
+				return Change{}, err
+			}
+			change.DeletedAt = append(change.DeletedAt, at)
+		}
+		slices.Sort(change.DeletedAt)
+		for i, row := range inserted {
+			r.remember(row)
+			change.InsertedAt = append(change.InsertedAt, r.rows.Len()-len(change.DeletedAt)+i)
+		}
+	}
+	next, err := r.rows.splice(change.DeletedAt, change.InsertedAt, inserted)
+	if err != nil {
+		return Change{}, err
+	}
+	deleted := make([]Row, len(change.DeletedAt))
+	for i, at := range change.DeletedAt {
+		deleted[i] = r.rows.At(at)
+	}
+	change.Deleted, change.Inserted = newRows(r.rows.header, deleted), newRows(r.rows.header, inserted)
+	r.rows = next
+	return change, nil
+}
+
+func indexes(positions []uint32) []int {
+	converted := make([]int, len(positions))
+	for i, position := range positions {
+		converted[i] = int(position)
+	}
+	return converted
+}

@@ -1,0 +1,120 @@
+"""The blocking client: the asyncio one, on an event loop in a thread of its own."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from functools import cache
+from typing import Any, Self, TypeVar, Unpack
+
+from ._client import DEFAULT_ADDRESS, AsyncClient, Definition
+from ._connection import Arguments, Options
+from ._live import AsyncLive
+from ._rows import Rows
+from ._transport import ThreadTransport, in_thread
+from ._update import Update
+from .v1 import live_query_pb2 as pb
+
+T = TypeVar("T")
+
+
+@cache
+def _loop_of(process_id: int) -> asyncio.AbstractEventLoop:
+    """A forked child has none of its parent's threads, so it needs a loop of its own."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name=f"pgreactive-{process_id}", daemon=True).start()
+    return loop
+
+
+def _run(loop: asyncio.AbstractEventLoop, work: Awaitable[T], timeout: float | None = None) -> T:
+    future = asyncio.run_coroutine_threadsafe(asyncio.wait_for(work, timeout), loop)
+    try:
+        return future.result()
+    finally:
+        future.cancel()  # after Ctrl-C
+
+
+class _ThreadClient(AsyncClient):
+    _transport_type = ThreadTransport
+
+
+class Live:
+    """A result that stays current in the background. See AsyncLive."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, live: AsyncLive) -> None:
+        self._loop = loop
+        self._live = live
+
+    @property
+    def current(self) -> Update:
+        """The latest update."""
+        return self._live.current
+
+    def __iter__(self) -> Iterator[Update]:
+        """Yield the present rows, then each change. Raises the error that ends the query, if any."""
+        updates = aiter(self._live)
+
+        async def advance() -> Update | None:
+            return await anext(updates, None)
+
+        while update := _run(self._loop, advance()):
+            yield update
+
+    def sync(self, timeout: float | None = None) -> Rows:
+        """Wait until the rows reflect every commit made before the call, and return them. May raise TimeoutError."""
+        return _run(self._loop, self._live.sync(), timeout)
+
+    def close(self) -> None:
+        _run(self._loop, self._live.close())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Client:
+    """A connection to the service's gRPC listener, safe to share between threads. See AsyncClient."""
+
+    def __init__(self, address: str = DEFAULT_ADDRESS, **options: Unpack[Options]) -> None:
+        if callable(token := options.get("token")):
+            # The function may block, which on the loop would stop every stream.
+            get_token: Callable[[], Any] = token
+            options["token"] = lambda: in_thread(get_token)
+        self._loop = _loop_of(os.getpid())
+        self._client = _ThreadClient(address, **options)
+
+    def watch(self, query_id: str, arguments: Arguments | None = None) -> Live:
+        """Follow a subscription. Each argument is sent as its `str`."""
+
+        async def start() -> AsyncLive:
+            return self._client.watch(query_id, arguments)
+
+        return Live(self._loop, _run(self._loop, start()))
+
+    def fetch(self, query_id: str, arguments: Arguments | None = None, timeout: float | None = None) -> Rows:
+        """Return the current rows of a subscription, once."""
+        return _run(self._loop, self._client.fetch(query_id, arguments), timeout)
+
+    def subscribe(self, query_id: str, query: str, **definition: Unpack[Definition]) -> pb.Subscription:
+        """Register a query. The same definition again changes nothing. Admins only."""
+        return _run(self._loop, self._client.subscribe(query_id, query, **definition))
+
+    def unsubscribe(self, query_id: str) -> bool:
+        """Remove a subscription, and report whether it existed. Admins only."""
+        return _run(self._loop, self._client.unsubscribe(query_id))
+
+    def subscriptions(self) -> list[pb.Subscription]:
+        """Return every subscription, in the order of their ids. Admins only."""
+        return _run(self._loop, self._client.subscriptions())
+
+    def close(self) -> None:
+        """End the client's live queries and its connection."""
+        _run(self._loop, self._client.close())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,82 @@
+"""Assembles snapshots and applies deltas."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+
+from ._block_list import BlockList
+from ._rows import Column, Rows
+from ._update import Position, State, Update
+from ._wire import raw
+from .v1 import live_query_pb2 as pb
+
+
+class Result:
+    """The current rows.
+
+    An unordered result keeps them in order of arrival, each with a rising serial,
+    so that its index turns a deleted row into a position, as an ordered delta has.
+    """
+
+    def __init__(self, chunks: list[pb.Snapshot]) -> None:
+        self._columns = tuple(Column(column.name, column.type) for column in chunks[0].columns)
+        self._ordered = chunks[0].ordered
+        self._encoded = BlockList(raw(chunk.rows) for chunk in chunks)
+        self._next_serial = len(self._encoded)
+        self._serials = BlockList([range(self._next_serial)])
+        self._newest: dict[bytes, int] = {}  # a row to the serial of its newest copy
+        self._older: dict[int, int] = {}  # a duplicate's serial to that of the copy before it
+        self.rows = self._view(self._encoded)
+
+    def prepare(self) -> None:
+        """Build the index, without which an unordered result takes no delta."""
+        if self._ordered:
+            return
+        serials = range(len(self._encoded))
+        # Several times as fast as the loop, and enough where there are no duplicates.
+        self._newest = dict(zip(self._encoded, serials, strict=True))
+        if len(self._newest) < len(serials):
+            self._newest.clear()
+            self._remember(self._encoded, serials)
+
+    def apply(self, delta: pb.Delta, position: Position) -> Update:
+        """Take a delta. After a ValueError the result takes no more."""
+        deleted_at, inserted_at, inserted = list(delta.deleted_at), list(delta.inserted_at), raw(delta.inserted)
+        before = self._encoded
+        if not self._ordered:
+            deleted_at = sorted(map(self._forget, raw(delta.deleted)))
+            kept = len(before) - len(deleted_at)
+            inserted_at = list(range(kept, kept + len(inserted)))
+            serials = range(self._next_serial, self._next_serial + len(inserted))
+            self._next_serial = serials.stop
+            self._remember(inserted, serials)
+            self._serials = self._serials.splice(deleted_at, inserted_at, serials)
+        self._encoded = before.splice(deleted_at, inserted_at, inserted)
+        self.rows = self._view(self._encoded)
+        return Update(
+            self.rows,
+            position,
+            State.LIVE,
+            deleted=self._view(BlockList([[before[index] for index in deleted_at]])),
+            inserted=self._view(BlockList([inserted])),
+            deleted_at=deleted_at,
+            inserted_at=inserted_at,
+        )
+
+    def _view(self, encoded: BlockList[bytes]) -> Rows:
+        return Rows(encoded, self._columns, self._ordered)
+
+    def _remember(self, rows: Iterable[bytes], serials: range) -> None:
+        newest = self._newest
+        for row, serial in zip(rows, serials, strict=True):
+            if row in newest:
+                self._older[serial] = newest[row]
+            newest[row] = serial
+
+    def _forget(self, row: bytes) -> int:
+        """Remove one copy of a row from the index, and return its position."""
+        serial = self._newest.pop(row, None)
+        if serial is None:
+            raise ValueError("a delta deletes a row that is not held")
+        if serial in self._older:
+            self._newest[row] = self._older.pop(serial)
+        return bisect_left(self._serials, serial)

@@ -1,0 +1,97 @@
+"""Rows as users read them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, overload
+
+from ._block_list import BlockList
+from ._values import native
+from .v1 import live_query_pb2 as pb
+
+
+class Column(NamedTuple):
+    name: str
+    type: str
+    """PostgreSQL's name for it, such as "integer" or "text[]"."""
+
+
+class Row:
+    """One row: `row["name"]`, `row[0]`, `dict(row)` and `a, b = row` all work.
+
+    Of two columns with one name, the name gives the first.
+    """
+
+    __slots__ = ("_encoded", "_positions", "_values")
+
+    def __init__(self, encoded: bytes, columns: Sequence[Column], positions: dict[str, int]) -> None:
+        values = pb.Row.FromString(encoded).values
+        self._values = tuple(native(value, column.type) for value, column in zip(values, columns, strict=True))
+        self._encoded = encoded
+        self._positions = positions
+
+    def keys(self) -> list[str]:
+        return list(self._positions)
+
+    def __getitem__(self, key: str | int) -> Any:
+        return self._values[self._positions[key] if isinstance(key, str) else key]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Row) and (self._encoded, self._positions) == (other._encoded, other._positions)
+
+    def __hash__(self) -> int:
+        return hash(self._encoded)
+
+    def __repr__(self) -> str:
+        return f"Row({dict(self)!r})"
+
+
+class Rows(Sequence[Row]):
+    """A list of rows that never changes, so it may be kept and shared. A row is decoded each time it is taken out.
+
+    `ordered` is true if the query has an ORDER BY. If not, the order of the rows means nothing.
+    """
+
+    def __init__(self, encoded: BlockList[bytes], columns: tuple[Column, ...] = (), ordered: bool = False) -> None:
+        self.columns = columns
+        self.ordered = ordered
+        self._encoded = encoded
+        self._positions: dict[str, int] = {}
+        for position, column in enumerate(columns):
+            self._positions.setdefault(column.name, position)
+
+    def __len__(self) -> int:
+        return len(self._encoded)
+
+    def __iter__(self) -> Iterator[Row]:
+        return (Row(encoded, self.columns, self._positions) for encoded in self._encoded)
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Row]: ...
+    def __getitem__(self, index: int | slice) -> Row | list[Row]:
+        if isinstance(index, slice):
+            return [self[i] for i in range(len(self))[index]]
+        if not -len(self) <= index < len(self):
+            raise IndexError(f"no row {index} among {len(self)}")
+        return Row(self._encoded[index % len(self)], self.columns, self._positions)
+
+    def __sub__(self, other: "Rows") -> "Rows":
+        """Return the rows that `other` lacks, as multisets."""
+        if not other or self.columns != other.columns:
+            return self
+        rest = Counter(self._encoded) - Counter(other._encoded)
+        return Rows(BlockList([list(rest.elements())]), self.columns, self.ordered)
+
+    def __repr__(self) -> str:
+        shown = ", ".join(map(repr, self[:10]))
+        return f"Rows([{shown}, ... {len(self)} in all])" if len(self) > 10 else f"Rows([{shown}])"
+
+
+NO_ROWS = Rows(BlockList())

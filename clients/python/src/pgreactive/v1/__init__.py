@@ -1,0 +1,1 @@
+"""The code that protoc generates from the contract."""

@@ -1,0 +1,53 @@
+import random
+
+import pytest
+from scripted import snapshot, text_rows
+
+from pgreactive import Position, _wire
+from pgreactive._result import Result
+from pgreactive.v1 import live_query_pb2 as pb
+
+
+def as_received(**event):
+    return _wire.StreamResponse.FromString(pb.StreamResponse(**event).SerializeToString())
+
+
+def load(ordered, values):
+    result = Result([as_received(snapshot=snapshot(ordered, values)).snapshot])
+    result.prepare()
+    return result
+
+
+@pytest.mark.parametrize("ordered", [True, False])
+def test_random_deltas_match_a_plain_list(ordered):
+    chance = random.Random(1)
+    comparable = list if ordered else sorted
+    model = [str(i % 900) for i in range(3000)]
+    result = load(ordered, model)
+    for seq in range(40):
+        before, earlier = model[:], result.rows
+        size = chance.choice([2, 40, 3000])
+        deleted_at = sorted(chance.sample(range(len(model)), min(len(model), chance.randrange(size))))
+        for at in reversed(deleted_at):
+            del model[at]
+        count = chance.randrange(size)
+        inserted_at = sorted(chance.sample(range(len(model) + count), count))
+        for at in inserted_at:
+            model.insert(at, str(chance.randrange(900)))
+        delta = {
+            "deleted": text_rows(before[at] for at in deleted_at),
+            "inserted": text_rows(model[at] for at in inserted_at),
+        }
+        if ordered:
+            delta |= {"deleted_at": deleted_at, "inserted_at": inserted_at}
+        update = result.apply(as_received(delta=delta).delta, Position(1, seq))
+        assert comparable(row["v"] for row in update.rows) == comparable(model)
+        assert comparable(row["v"] for row in earlier) == comparable(before)
+
+
+def test_rows_are_a_sequence():
+    rows = load(True, "abc").rows
+    assert (rows[-1]["v"], rows[0][0], [dict(row) for row in rows[1:]]) == ("c", "a", [{"v": "b"}, {"v": "c"}])
+    assert rows[1] in rows
+    with pytest.raises(IndexError, match="no row 3 among 3"):
+        rows[3]

@@ -1,0 +1,112 @@
+package scenarios
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials/insecure"
+	health "google.golang.org/grpc/health/grpc_health_v1"
+)
+
+// process is a server that keeps its ports across restarts.
+type process struct {
+	command      []string
+	address, url string
+	running      *os.Process
+	exited       context.Context // its cause has the process's output
+}
+
+func newProcess(command ...string) (*process, error) {
+	grpcPort, grpcErr := freePort()
+	httpPort, httpErr := freePort()
+	address, httpAddress := "127.0.0.1:"+grpcPort, "127.0.0.1:"+httpPort
+	command = append(command, "--listen", address, "--http-listen", httpAddress)
+	return &process{command: command, address: address, url: "http://" + httpAddress}, errors.Join(grpcErr, httpErr)
+}
+
+func freePort() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	_, port, err := net.SplitHostPort(listener.Addr().String())
+	return port, errors.Join(err, listener.Close())
+}
+
+func (p *process) control(ctx context.Context, action string) error {
+	switch action {
+	case "start", "thaw":
+		return p.start(ctx)
+	case "stop":
+		return p.end(syscall.SIGTERM)
+	case "kill":
+		return p.end(syscall.SIGKILL)
+	case "freeze":
+		return p.running.Signal(syscall.SIGSTOP)
+	}
+	return fmt.Errorf("unknown action %q", action)
+}
+
+// start returns once the server is ready, whether it was stopped, frozen or running.
+func (p *process) start(ctx context.Context) error {
+	if p.running != nil {
+		return p.running.Signal(syscall.SIGCONT)
+	}
+	var output strings.Builder
+	command := exec.Command(p.command[0], p.command[1:]...)
+	command.Stdout, command.Stderr, command.WaitDelay = &output, &output, time.Second
+	if err := command.Start(); err != nil {
+		return err
+	}
+	exited, exit := context.WithCancelCause(context.Background())
+	go func() {
+		err := command.Wait()
+		exit(errors.Join(err, fmt.Errorf("the server exited:\n%s", &output)))
+	}()
+	p.running, p.exited = command.Process, exited
+
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	defer context.AfterFunc(exited, cancel)()
+	return errors.Join(p.awaitReady(ctx), context.Cause(exited))
+}
+
+func (p *process) awaitReady(ctx context.Context) error {
+	conn, err := grpc.NewClient(p.address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithConnectParams(grpc.ConnectParams{
+		Backoff: backoff.Config{BaseDelay: 10 * time.Millisecond, Multiplier: 1, MaxDelay: 10 * time.Millisecond}, MinConnectTimeout: time.Minute,
+	}))
+	if err != nil {
+		return err
+	}
+	statuses, err := health.NewHealthClient(conn).Watch(ctx, &health.HealthCheckRequest{}, grpc.WaitForReady(true))
+	for status := (*health.HealthCheckResponse)(nil); err == nil && status.GetStatus() != health.HealthCheckResponse_SERVING; {
+		status, err = statuses.Recv()
+	}
+	return errors.Join(err, conn.Close())
+}
+
+func (p *process) end(signal syscall.Signal) error {
+	if p.exited.Err() != nil {
+		return context.Cause(p.exited)
+	}
+	err := errors.Join(p.running.Signal(syscall.SIGCONT), p.running.Signal(signal))
+	<-p.exited.Done()
+	p.running = nil
+	return err
+}
+
+func (p *process) close() error {
+	if p == nil || p.running == nil {
+		return nil
+	}
+	return p.end(syscall.SIGTERM)
+}

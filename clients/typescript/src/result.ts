@@ -1,0 +1,118 @@
+import { BlockList, search } from "./block-list.js";
+import type * as pb from "./gen/pgreactive/v1/live_query_pb.js";
+import type { Change, Column, Contents, Position } from "./update.js";
+import { describe, fingerprint, type Row, rowDecoder } from "./values.js";
+
+interface Entry {
+  readonly row: Row;
+  readonly fingerprint: string;
+  /** Rises along an unordered list. */
+  readonly serial: number;
+}
+
+/** A multiset of entries, by their values. */
+class Copies {
+  readonly #newest = new Map<string, Entry>();
+  readonly #older = new Map<Entry, Entry>();
+
+  add = (entry: Entry): void => {
+    const newest = this.#newest.get(entry.fingerprint);
+    if (newest) this.#older.set(entry, newest);
+    this.#newest.set(entry.fingerprint, entry);
+  };
+
+  take(fingerprint: string): Entry | undefined {
+    const newest = this.#newest.get(fingerprint);
+    if (!newest) return undefined;
+    const older = this.#older.get(newest);
+    this.#older.delete(newest);
+    if (older) this.#newest.set(fingerprint, older);
+    else this.#newest.delete(fingerprint);
+    return newest;
+  }
+}
+
+/**
+ * The current rows. An unordered result keeps them in order of arrival, so that
+ * its index turns a deleted row into a position, as an ordered delta has.
+ */
+export class Result {
+  readonly #columns: readonly Column[];
+  readonly #ordered: boolean;
+  readonly #decode: (values: readonly pb.Value[]) => Row;
+  readonly #index = new Copies();
+  #entries = new BlockList<Entry>();
+  #serial = 0;
+  /** Until the last chunk: the entries so far, and those of the result before that may live on. */
+  #loading: { entries: Entry[]; reusable: Copies } | undefined;
+
+  /** Starts a snapshot at its first chunk. Rows that `previous` has too keep their identity. */
+  constructor(first: pb.Snapshot, previous?: Result) {
+    this.#columns = describe(first.columns);
+    this.#ordered = first.ordered;
+    this.#decode = rowDecoder(this.#columns);
+    this.#loading = { entries: [], reusable: new Copies() };
+    if (previous && JSON.stringify(previous.#columns) === JSON.stringify(this.#columns)) {
+      this.#columns = previous.#columns;
+      previous.#addTo(this.#loading.reusable);
+    }
+  }
+
+  /** Takes a chunk of the snapshot, and reports whether it was the last. */
+  load(chunk: pb.Snapshot): boolean {
+    if (!this.#loading) throw new Error("a chunk arrived after the last");
+    const { entries, reusable } = this.#loading;
+    for (const row of chunk.rows) entries.push(this.#enter(row, reusable));
+    if (chunk.last) {
+      this.#entries = new BlockList(entries);
+      this.#loading = undefined;
+    }
+    return chunk.last;
+  }
+
+  /** Takes a delta. After an error the result takes no more. */
+  apply(delta: pb.Delta): Change {
+    const before = this.#entries;
+    const deletedAt = this.#ordered
+      ? delta.deletedAt
+      : delta.deleted.map((row) => this.#forget(row)).sort((a, b) => a - b);
+    const kept = before.length - deletedAt.length;
+    const insertedAt = this.#ordered ? delta.insertedAt : delta.inserted.map((_, i) => kept + i);
+    const deleted = deletedAt.filter((index) => index < before.length).map((index) => before.at(index));
+    const moved = new Copies();
+    deleted.forEach(moved.add);
+    const inserted = delta.inserted.map((row) => this.#enter(row, moved));
+    this.#entries = before.splice(deletedAt, insertedAt, inserted);
+    return { deleted: deleted.map(rowOf), inserted: inserted.map(rowOf), deletedAt, insertedAt, reloaded: false };
+  }
+
+  contents(position?: Position): Contents {
+    const entries = this.#entries;
+    let rows: readonly Row[] | undefined;
+    return { columns: this.#columns, ordered: this.#ordered, position, rows: () => (rows ??= entries.map(rowOf)) };
+  }
+
+  /** Adds the last first, so that duplicates come out in their order. */
+  #addTo(copies: Copies): void {
+    this.#entries
+      .map((entry) => entry)
+      .reverse()
+      .forEach(copies.add);
+  }
+
+  #enter({ values }: pb.Row, reusable: Copies): Entry {
+    const text = fingerprint(values);
+    const entry = { row: reusable.take(text)?.row ?? this.#decode(values), fingerprint: text, serial: this.#serial++ };
+    if (!this.#ordered) this.#index.add(entry);
+    return entry;
+  }
+
+  /** Removes one copy of a row from the index, and returns its position. */
+  #forget({ values }: pb.Row): number {
+    const entry = this.#index.take(fingerprint(values));
+    if (!entry) throw new Error("a delta deletes a row that is not held");
+    return search(this.#entries.length, (index) => this.#entries.at(index).serial >= entry.serial);
+  }
+}
+
+const rowOf = (entry: Entry): Row => entry.row;

@@ -1,0 +1,50 @@
+import { expect, test } from "vitest";
+import { Client } from "../src/index.js";
+import { script, snapshot, textRows } from "./scripted.js";
+
+test.each([
+  ["a gap", false, 2, { inserted: textRows(["b"]) }],
+  ["an unknown row", false, 1, { deleted: textRows(["b"]) }],
+  ["a position too high", true, 1, { inserted: textRows(["b"]), insertedAt: [2] }],
+])("%s starts again from a snapshot", async (_, ordered, seq, delta) => {
+  const { next, send, requests } = await script(ordered, ["a"]);
+  send(1, seq, "delta", delta);
+  expect(await next()).toMatchObject({ state: "stale", error: { reason: "OUT_OF_STEP" }, rows: [{ v: "a" }] });
+  expect(await next()).toMatchObject({ state: "live", reloaded: true, inserted: [], deleted: [] });
+  expect(requests.map((request) => request.resume)).toEqual([undefined, undefined]);
+});
+
+test("only the last chunk moves the position", async () => {
+  const { next, send } = await script(false, ["a"]);
+  send(7, 7); // of a kind that we do not know
+  send(8, 0, "overflow");
+  send(8, 0, "snapshot", snapshot(false, ["b"], false));
+  send(8, 0, "snapshot", { last: true });
+  expect(await next()).toMatchObject({ state: "stale", position: { gen: 1 }, rows: [{ v: "a" }] });
+  expect(await next()).toMatchObject({ state: "live", position: { gen: 8 }, rows: [{ v: "b" }] });
+});
+
+test("a heartbeat that stands still is stale", async () => {
+  const { next, send } = await script(false, ["a"]);
+  for (const seconds of [5n, 5n, 6n]) send(1, 0, "heartbeat", { asOf: { seconds } });
+  expect(await next()).toMatchObject({ state: "stale", error: { reason: "STALE" } });
+  expect(await next()).toMatchObject({ state: "live", error: undefined });
+});
+
+test("a slow reader gets one reload", async () => {
+  const { live, next, send } = await script(false, ["kept", "0"]);
+  for (let i = 1; i <= 1000; i++)
+    send(1, i, "delta", { deleted: textRows([`${i - 1}`]), inserted: textRows([`${i}`]) });
+  for await (const { position } of live) if (position?.seq === 1000) break;
+  expect(await next()).toMatchObject({ reloaded: true, deleted: [{ v: "0" }], inserted: [{ v: "1000" }] });
+
+  live.close();
+  expect(await next()).toMatchObject({ state: "closed" });
+  expect(await next()).toBeUndefined();
+  await expect(live.sync()).rejects.toThrow("the live query is closed");
+});
+
+test("bad input is named", () => {
+  expect(() => new Client({ url: "localhost:8080" })).toThrow("must start with http://");
+  expect(() => new Client().watch("q", { id: undefined })).toThrow('argument "id"');
+});
