@@ -67,7 +67,7 @@ func NewStage(ctx context.Context) (_ *Stage, err error) {
 			err = errors.Join(err, s.Close())
 		}
 	}()
-	build := exec.CommandContext(ctx, "go", "build", "-o", s.Binary, "github.com/pgreactive/pgreactive/server/cmd/pgreactive")
+	build := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", s.Binary, "github.com/pgreactive/pgreactive/server/cmd/pgreactive")
 	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("build the server: %w\n%s", err, output)
 	}
@@ -83,7 +83,8 @@ func NewStage(ctx context.Context) (_ *Stage, err error) {
 	if s.demo, err = newProcess(s.Binary, "dev", "--cors-origins", "http://127.0.0.1:"+s.pagePort); err != nil {
 		return nil, err
 	}
-	s.server, err = newProcess(s.Binary, "serve", "--database-url", s.cluster.URL("postgres"), "--jwt-secret", s.secret, "--poll-interval", "200ms")
+	s.server, err = newProcess(s.Binary, "serve", "--database-url", s.cluster.URL("postgres"), "--jwt-secret", s.secret,
+		"--poll-interval=200ms", "--audit=false")
 	if err != nil {
 		return nil, err
 	}

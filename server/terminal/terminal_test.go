@@ -1,0 +1,120 @@
+package terminal_test
+
+import (
+	"encoding/json"
+	"iter"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mattn/go-runewidth"
+
+	pgreactive "github.com/pgreactive/pgreactive/clients/go"
+	"github.com/pgreactive/pgreactive/clients/scenarios/scripted"
+	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
+	"github.com/pgreactive/pgreactive/server/terminal"
+)
+
+const hostile = "\x1b]0;title\a\u009b2J\r\n\u202e\x7f"
+
+// updates returns what a client reports for a snapshot of text columns, and then for each delta.
+func updates(t *testing.T, names []string, rows []*pb.Row, deltas ...*pb.Delta) []pgreactive.Update {
+	t.Helper()
+	script, err := scripted.Watch(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	next, stop := iter.Pull2(script.Updates(t.Context()))
+	defer stop()
+	snapshot := &pb.Snapshot{Rows: rows, Last: true}
+	for _, name := range names {
+		snapshot.Columns = append(snapshot.Columns, &pb.Column{Name: name, Type: "text"})
+	}
+	script.SendSnapshot(snapshot)
+	first, _, _ := next()
+	all := []pgreactive.Update{first}
+	for _, delta := range deltas {
+		script.SendDelta(delta)
+		update, _, _ := next()
+		all = append(all, update)
+	}
+	return all
+}
+
+func render(all []pgreactive.Update, title string, width, height int, later time.Duration) []string {
+	table, now := terminal.LiveTable{Title: title}, time.Now()
+	for _, update := range all {
+		table.Apply(update, now)
+	}
+	return table.Render(width, height, now.Add(later))
+}
+
+func expectLines(t *testing.T, got []string, want ...string) {
+	t.Helper()
+	if got, want := strings.Join(got, "\n"), strings.Join(want, "\n"); got != want {
+		t.Fatalf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestChangesAreMarkedForAMoment(t *testing.T) {
+	all := updates(t, []string{"name", "status"},
+		scripted.TextRows([]string{"c", "new"}, []string{"a", "new"}, []string{"d", "new"}),
+		&pb.Delta{
+			Deleted:  scripted.TextRows([]string{"a", "new"}, []string{"d", "new"}),
+			Inserted: scripted.TextRows([]string{"b", "new"}, []string{"a", "paid"}),
+		})
+	expectLines(t, render(all, "orders", 80, 24, time.Second),
+		"LIVE  orders", "",
+		"    name  status",
+		"─────────────────",
+		" ~  a     paid",
+		" +  b     new",
+		"    c     new",
+		" -  d     new",
+		"", "3 rows")
+	expectLines(t, render(all, "orders", 80, 24, time.Minute)[4:],
+		"    a     paid",
+		"    b     new",
+		"    c     new",
+		"", "3 rows")
+}
+
+func TestTheTableFitsTheWindow(t *testing.T) {
+	var rows []*pb.Row
+	for i := range 50 {
+		rows = append(rows, scripted.TextRows([]string{strconv.Itoa(i), strings.Repeat("世界", 500)})...)
+	}
+	all := updates(t, []string{"id", "body"}, rows)
+	lines := render(all, strings.Repeat("SELECT ", 20), 40, 12, 0)
+	if len(lines) != 11 || lines[10] != "5 of 50 rows" {
+		t.Fatalf("got %q", lines)
+	}
+	for _, line := range lines {
+		if runewidth.StringWidth(line) > 40 {
+			t.Errorf("%q is too wide", line)
+		}
+	}
+	expectLines(t, render(all, "q", 1, 1, 0), "LIVE  q")
+}
+
+func TestTextCannotDriveTheTerminal(t *testing.T) {
+	all := updates(t, []string{hostile, hostile}, scripted.TextRows([]string{hostile, "second"}))
+	var piped strings.Builder
+	if err := (terminal.JSONLines{Out: &piped}).Show(all[0]); err != nil {
+		t.Fatal(err)
+	}
+	var line struct{ Rows []map[string]string }
+	if err := json.Unmarshal([]byte(piped.String()), &line); err != nil || line.Rows[0][hostile] != hostile || line.Rows[0][hostile+"_2"] != "second" {
+		t.Errorf("the line %q lost a value (%v)", piped.String(), err)
+	}
+	for name, output := range map[string]string{
+		"table": strings.Join(render(all, hostile, 200, 24, 0), "\n"),
+		"JSON":  piped.String(),
+		"list":  terminal.Subscriptions([]*pb.Subscription{{Error: hostile}}, time.Now()),
+	} {
+		if strings.ContainsAny(output, "\x1b\a\u009b\r\u202e\x7f") || !strings.Contains(output, `\u009b2J\r\n\u202e`) {
+			t.Errorf("%s: %q", name, output)
+		}
+	}
+}
