@@ -1,51 +1,152 @@
 package plan
 
 import (
-	"github.com/pgreactive/pgreactive/engine/subscription"
+	"cmp"
+	"slices"
 )
 
 const viewKind = "v"
 
 // Build returns the cheapest plan that is known to be right.
 func Build(in Input) *Plan {
-	return Fallback(in, "the query runs again in full after each write")
+	if polled(&in) {
+		return unanalyzed(&in, "")
+	}
+	a := analyze(&in)
+	if a.refusal != "" {
+		return unanalyzed(&in, a.refusal)
+	}
+	b := &builder{analysis: a, plan: onUsersText(&in), output: newOutput(a.top), precedes: map[*trace][]*trace{}}
+	if b.build(); a.refusal != "" {
+		return Fallback(in, a.refusal)
+	}
+	return b.plan
 }
 
-// Fallback returns a plan that runs the user's own text again after each change.
+// Fallback returns a plan that runs the user's own text again after each change that passes its Filters.
 func Fallback(in Input, reason string) *Plan {
-	plan := &Plan{Run: in.Text, Width: in.Width, Ordered: isOrdered(in.Text), Ambiguous: true, Strategy: subscription.Incremental}
-	for i := range in.Relations {
-		relation := &in.Relations[i]
-		switch {
-		case relation.Kind == viewKind:
-		case relation.watched():
-			plan.Sources = append(plan.Sources, Source{Relation: relation.OID})
-			plan.depend(relation.dependency(subscription.Rerun, reason))
-		default:
-			plan.depend(relation.dependency(subscription.Poll, relation.Unwatchable))
+	if polled(&in) {
+		return unanalyzed(&in, reason)
+	}
+	a, p := analyze(&in), onUsersText(&in)
+	if a.refusal == "" {
+		a.addSources(p, nil, reason)
+	}
+	if a.refusal != "" {
+		return unanalyzed(&in, reason)
+	}
+	return p
+}
+
+func onUsersText(in *Input) *Plan {
+	return &Plan{Run: in.Text, Width: in.Width, Ordered: isOrdered(in.Text), Ambiguous: true}
+}
+
+// unanalyzed returns a plan that assumes nothing about the query.
+func unanalyzed(in *Input, reason string) *Plan {
+	p := onUsersText(in)
+	p.addDependencies(in, nil, cmp.Or(reason, "the query is polled, so it runs again in full after each write"))
+	return p
+}
+
+// builder makes a plan of an analysis.
+type builder struct {
+	*analysis
+	plan   *Plan
+	output *output
+	// scopes holds the key of each of the plan's Scopes.
+	scopes [][]keyCell
+	// precedes holds the changes that a trace's lookup takes to have happened before its own.
+	precedes map[*trace][]*trace
+}
+
+func (b *builder) build() {
+	p := b.plan
+	order, total := b.readOrder()
+	top, obstacle := readTop(b.top)
+	cutsTies := (top != nil || obstacle != "") && !total
+	p.Ambiguous = b.ambiguousValues || len(b.top.choices()) > 0 || cutsTies
+	if obstacle = cmp.Or(obstacle, whyUnsortable(order)); obstacle == "" {
+		if sources := b.incremental(order, top); len(sources) > 0 {
+			b.addSources(p, sources, "")
+			return
 		}
 	}
-	for _, reason := range unseenInputs(&in) {
-		plan.depend(subscription.Dependency{Strategy: subscription.Poll, Reason: reason})
+	b.addSources(p, nil, obstacle)
+	if order != nil && !total {
+		b.settleTies(p, order)
 	}
-	return plan
 }
 
-func (p *Plan) depend(dependency subscription.Dependency) {
-	p.Dependencies = append(p.Dependencies, dependency)
-	p.Strategy = max(p.Strategy, dependency.Strategy)
-}
-
-func (r *Relation) watched() bool {
-	return (r.Kind == "r" || r.Kind == "p") && r.Unwatchable == ""
-}
-
-func (r *Relation) dependency(strategy subscription.Strategy, reason string) subscription.Dependency {
-	dependency := subscription.Dependency{Table: r.Schema + "." + r.Name, Strategy: strategy, Reason: reason}
-	for _, column := range r.Columns {
-		if column.Read {
-			dependency.Columns = append(dependency.Columns, column.Name)
+// incremental returns the sources that need no re-run. If there are any, it completes the plan's statements.
+func (b *builder) incremental(order []sortKey, top *Top) map[*trace]Source {
+	p, sources := b.plan, map[*trace]Source{}
+	totals := b.readTotals()
+	for _, t := range b.changes() {
+		if key := b.chooseKey(t); len(key) > 0 {
+			sources[t] = Source{Scoped: b.scoped(t, key)}
 		}
 	}
-	return dependency
+	if len(sources) == 0 && totals == nil {
+		return nil
+	}
+	p.Sort, p.Top = b.output.sort(order), top
+	if totals != nil {
+		totals.finish()
+		for _, t := range where(b.changes(), b.isSummable) {
+			sources[t] = Source{Scoped: sources[t].Scoped, Additive: totals.additive(t.table)}
+		}
+	}
+	source := b.output.source()
+	p.Run = b.output.run(b.in, source, orderSQL(order), top)
+	for _, key := range b.scopes {
+		scope := Scope{Slice: b.output.slicer(b.in, source, key)}
+		for _, part := range key {
+			scope.Cells = append(scope.Cells, part.cell)
+		}
+		p.Scopes = append(p.Scopes, scope)
+	}
+	return sources
+}
+
+// changes returns the trace of each occurrence of a table.
+func (a *analysis) changes() []*trace {
+	return where(a.top.traces, func(t *trace) bool { return t.table != nil })
+}
+
+func (b *builder) scoped(t *trace, key []fact) *Scoped {
+	cells := make([]keyCell, len(key))
+	for i, f := range key {
+		cells[i] = keyCell{b.output.cell(queryColumn(b.top.expose(f.term))), f.term.typ}
+	}
+	scoped := &Scoped{Scope: b.addScope(cells), Strict: true}
+	t.key = make([]fact, len(key))
+	for i, part := range b.scopes[scoped.Scope] {
+		t.key[i] = key[slices.Index(cells, part)]
+	}
+
+	var columns []*term
+	if slices.ContainsFunc(key, func(f fact) bool { return f.step != nil }) {
+		scoped.Lookup, columns = b.lookup(t, t.key)
+	} else {
+		for _, f := range t.key {
+			columns = append(columns, f.from)
+		}
+	}
+	for _, column := range columns {
+		scoped.Columns = append(scoped.Columns, column.column.Name)
+		scoped.Strict = scoped.Strict && (column.column.NotNull || slices.Contains(t.strict, column))
+	}
+	return scoped
+}
+
+// addScope returns the index of a scope with the given cells, in any order.
+func (b *builder) addScope(key []keyCell) int {
+	at := slices.IndexFunc(b.scopes, func(other []keyCell) bool {
+		return len(other) == len(key) && !slices.ContainsFunc(key, func(part keyCell) bool { return !slices.Contains(other, part) })
+	})
+	if at < 0 {
+		at, b.scopes = len(b.scopes), append(b.scopes, key)
+	}
+	return at
 }

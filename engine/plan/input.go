@@ -45,6 +45,8 @@ type Relation struct {
 	Indexes    []Index `json:"indexes"`
 	// Definition is pg_get_viewdef of a view.
 	Definition string `json:"definition"`
+	// SecurityInvoker is true for a view that reads with the rights of the query's role.
+	SecurityInvoker bool `json:"security_invoker"`
 	// RowSecurity is true if it is enabled, whether or not it applies to the query's role.
 	RowSecurity bool `json:"row_security"`
 	// Policies are those that filter what the query's role selects from it.
@@ -52,6 +54,9 @@ type Relation struct {
 	// ReadByPolicy is true if a subquery in any policy reads it, directly or through a view.
 	ReadByPolicy bool `json:"read_by_policy"`
 }
+
+// QualifiedName is how a Dependency names the relation.
+func (r *Relation) QualifiedName() string { return r.Schema + "." + r.Name }
 
 // Column is a column of a relation.
 type Column struct {

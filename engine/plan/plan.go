@@ -67,7 +67,7 @@ type Source struct {
 	Relation uint32
 	// Filters index Plan.Filters. A row that fails one cannot affect the result through this source.
 	Filters []int
-	// At most one of these is set. With neither, a change re-runs the query.
+	// Additive is used when it is valid, and Scoped otherwise. With neither, a change re-runs the query.
 	Scoped   *Scoped
 	Additive *Additive
 }

@@ -7,6 +7,11 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 )
 
+// polled reports whether a result can change while no trigger fires.
+func polled(in *Input) bool {
+	return len(unseenInputs(in)) > 0 || slices.ContainsFunc(in.Relations, func(r Relation) bool { return r.Kind != viewKind && !r.watched() })
+}
+
 // unseenInputs gives a reason for each thing, other than a table, that can change the result while no trigger fires.
 func unseenInputs(in *Input) []string {
 	var reasons []string

@@ -1,0 +1,226 @@
+package plan
+
+import (
+	"slices"
+	"strconv"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+	"google.golang.org/protobuf/proto"
+)
+
+// totals is the Additive rule's view of the outermost query, all of whose aggregates can be adjusted.
+// Partials aggregates the rows p that the changed rows give; Combine puts its output and the group's old cells together.
+type totals struct {
+	*builder
+	scope int
+	// columns are those of p: the groups' keys, then the aggregates' arguments.
+	columns []string
+	keys    int
+	// partials are aggregates over p, and accumulators are the top query's own.
+	partials     []string
+	accumulators []*pg.Node
+	// inputs are the types of both, under the names by which the expressions below know them.
+	partialTypes, accumulatorTypes []Type
+	// values gives each group key and aggregate its new value, provided that all of valid hold.
+	values []substitution
+	valid  []string
+
+	accumulatorCells []int
+	combine          string
+}
+
+type substitution struct {
+	old *pg.Node
+	sql string
+}
+
+// readTotals returns nil unless the rule applies.
+func (b *builder) readTotals() *totals {
+	q := b.top
+	secured := slices.ContainsFunc(b.in.Relations, func(r Relation) bool { return r.RowSecurity })
+	if !slices.ContainsFunc(q.traces, b.isSummable) || secured || q.multiplies || len(q.windows)+len(q.tree.DistinctClause)+len(q.choices()) > 0 {
+		return nil
+	}
+	var groups []*pg.Node
+	for _, group := range q.groups {
+		if !containsTree(groups, group) {
+			groups = append(groups, group)
+		}
+	}
+	aggregates := slices.Clone(q.aggregates)
+	operands := slices.Clone(groups)
+	for _, call := range aggregates {
+		if call.AggDistinct || call.AggOrder != nil || len(call.Args) > 1 || adjusters[builtInName(call)] == nil {
+			return nil
+		}
+		operands = append(operands, call.Args...)
+	}
+	types := b.typesOf(operands)
+
+	t := &totals{builder: b, keys: len(groups)}
+	for i, group := range groups {
+		if !types[i].Exact || len(groups) > maxGroupKeys {
+			return nil
+		}
+		t.columns = append(t.columns, b.deparseExpression(group))
+		t.values = append(t.values, substitution{group, t.partial("p."+cellName(i), types[i])})
+	}
+	// An empty group has no row, or none that Combine can tell.
+	t.valid = append(t.valid, t.count(measure{})+" > 0")
+	for _, call := range aggregates {
+		m := measure{filter: call.AggFilter}
+		if len(call.Args) == 1 {
+			m.argument, m.typ = b.deparseExpression(call.Args[0]), types[slices.Index(operands, call.Args[0])]
+		}
+		value := adjusters[builtInName(call)](t, m)
+		if value == "" {
+			return nil
+		}
+		t.values = append(t.values, substitution{&pg.Node{Node: &pg.Node_FuncCall{FuncCall: call}}, value})
+	}
+	if _, ok := t.newRow(); !ok {
+		return nil
+	}
+	t.addCells(groups, types)
+	return t
+}
+
+const maxGroupKeys = 16
+
+// isSummable is false where the group follows from the changed row's unique key: such a change replaces the group.
+func (b *builder) isSummable(t *trace) bool {
+	if !t.summable || b.wholeRows[t.table.name] {
+		return false
+	}
+	var own []*term
+	for _, key := range b.top.columnsOf(b.top.groups) {
+		if origin := key.origin(); origin != nil && origin.item == t.table {
+			own = append(own, origin)
+		}
+	}
+	return t.table.uniqueKey(own) == nil
+}
+
+func containsTree(trees []*pg.Node, tree *pg.Node) bool {
+	return slices.ContainsFunc(trees, func(other *pg.Node) bool { return proto.Equal(other, tree) })
+}
+
+// typesOf returns the types of expressions over the top query's FROM clause.
+func (b *builder) typesOf(expressions []*pg.Node) []Type {
+	types, texts := make([]Type, len(expressions)), make([]string, len(expressions))
+	for i, t := range b.top.columnsOf(expressions) {
+		if texts[i] = b.deparseExpression(expressions[i]); t != nil {
+			types[i] = t.typ
+		}
+	}
+	if slices.Contains(types, Type{}) {
+		return b.describe("SELECT "+list(texts)+" "+b.deparseFrom(b.root.FromClause, nil), len(texts))
+	}
+	return types
+}
+
+// partial adds an output to Partials, and returns SQL for it in Combine.
+func (t *totals) partial(sql string, typ Type) string {
+	if !slices.Contains(t.partials, sql) {
+		t.partials, t.partialTypes = append(t.partials, sql), append(t.partialTypes, typ)
+	}
+	return "pgr_partial." + cellName(slices.Index(t.partials, sql))
+}
+
+// accumulator adds a cell to each group's row, and returns SQL for its old value in Combine.
+// update gives its new value from that.
+func (t *totals) accumulator(sql string, typ Type, update func(old string) string) (old, updated string) {
+	aggregate := t.parseExpression(sql)
+	if !containsTree(t.accumulators, aggregate) {
+		t.accumulators, t.accumulatorTypes = append(t.accumulators, aggregate), append(t.accumulatorTypes, typ)
+	}
+	old = "pgr_old." + cellName(slices.IndexFunc(t.accumulators, func(other *pg.Node) bool { return proto.Equal(other, aggregate) }))
+	updated = "(" + update(old) + ")::" + typ.Name
+	t.values = append(t.values, substitution{aggregate, updated})
+	return old, updated
+}
+
+// addCells gives the result the cells that the rule needs. Partials gives the keys in the order of the scope's cells.
+func (t *totals) addCells(groups []*pg.Node, types []Type) {
+	key := make([]keyCell, len(groups))
+	for i, group := range groups {
+		key[i] = keyCell{t.output.cell(queryColumn(t.top.exposeExpression(group))), types[i]}
+	}
+	t.scope = t.addScope(key)
+	for _, aggregate := range t.accumulators {
+		t.accumulatorCells = append(t.accumulatorCells, t.output.cell(queryColumn(t.top.exposeExpression(aggregate))))
+	}
+}
+
+// newRow returns a SELECT of the top query's columns from the values, unless one of them needs anything else.
+func (t *totals) newRow() (string, bool) {
+	row := emptySelect()
+	row.TargetList, row.WhereClause = t.root.TargetList, t.root.HavingClause
+	row = proto.CloneOf(row)
+	complete := true
+	walk(row, func(node any) bool {
+		switch node := node.(type) {
+		case *pg.Node:
+			if at := slices.IndexFunc(t.values, func(s substitution) bool { return proto.Equal(s.old, node) }); at >= 0 {
+				node.Node = t.parseExpression(t.values[at].sql).Node
+				return false
+			}
+		case *pg.ColumnRef, *pg.SubLink, *pg.GroupingFunc:
+			complete = false
+		}
+		return complete
+	})
+	if !complete {
+		return "", false
+	}
+	// CASE keeps the user's expressions from seeing values that are not valid.
+	valid := whereAll(t.valid)[len(" WHERE "):]
+	having := "true"
+	if row.WhereClause != nil {
+		having, row.WhereClause = t.deparseExpression(row.WhereClause), nil
+	}
+	return t.deparse(row) + " WHERE CASE WHEN " + valid + " THEN " + having + " END", true
+}
+
+// finish builds Combine. Call it after the last column and cell are added.
+func (t *totals) finish() {
+	row, complete := t.newRow()
+	if !complete {
+		t.refuse(unreadable)
+	}
+	inputs := newBatch(t.in)
+	bind := func(alias string, types []Type) string {
+		columns := make([]string, len(types))
+		for i, typ := range types {
+			columns[i] = inputs.input(typ)
+		}
+		return "LATERAL (SELECT " + list(columns) + ") " + alias + cellNames(len(types))
+	}
+	from := []string{bind("pgr_partial", t.partialTypes), bind("pgr_old", t.accumulatorTypes), forEach(row, "q", t.top.width())}
+	t.combine = inputs.statement("SELECT "+list(slices.Concat([]string{batchTag}, t.output.cells)), list(from))
+}
+
+// additive returns the rule's statements for one table, whose place in the FROM clause the changed row takes.
+func (t *totals) additive(table *item) *Additive {
+	additive := &Additive{Scope: t.scope, Accumulators: t.accumulatorCells, Combine: t.combine}
+	inputs := newBatch(t.in)
+	weight := inputs.input(Type{Name: "bigint"})
+	var changed []string
+	for _, column := range where(table.terms, func(column *term) bool { return column.named }) {
+		additive.Columns = append(additive.Columns, column.column.Name)
+		changed = append(changed, inputs.input(column.typ)+" AS "+quote(column.name))
+	}
+
+	original := table.node.Node
+	table.node.Node = subqueryNode(t.parse("SELECT "+list(changed)), &pg.Alias{Aliasname: table.name})
+	from := t.deparseFrom(t.root.FromClause, t.root.WhereClause)
+	table.node.Node = original
+
+	groupBy := []string{"1"}
+	for i := range t.keys {
+		groupBy = append(groupBy, strconv.Itoa(i+2))
+	}
+	rows := "LATERAL (SELECT " + list(append(slices.Clone(t.columns), weight+" AS weight")) + " " + from + " OFFSET 0) p" + cellNames(len(t.columns))
+	additive.Partials = inputs.statement("SELECT "+batchTag+", "+list(t.partials), rows+" GROUP BY "+list(groupBy))
+	return additive
+}

@@ -1,0 +1,106 @@
+package plan
+
+import (
+	"strconv"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+)
+
+// analysis follows a change to each table up through a query's constructs, with one rule_*.go for each.
+type analysis struct {
+	in *Input
+	// top is the query itself, less its LIMIT and OFFSET, and root is its tree.
+	top  *query
+	root *pg.SelectStmt
+	// refusal, once set, says why nothing else here can be trusted. The rules go on, on harmless stand-ins.
+	refusal string
+
+	// wholeRows are the names used as "name.*". A hidden column would show in such a row.
+	wholeRows map[string]bool
+	// joins are all equalities between two columns.
+	joins []condition
+	// expansions counts the CTEs, views and policies expanded.
+	expansions int
+	// inClosedView is true within a view that is not inlined, and inPolicy within a policy.
+	inClosedView, inPolicy bool
+	// hiddenPolicies is true if policies may apply that the analysis has not followed.
+	hiddenPolicies bool
+	// copiesCTE is true if a CTE was inlined more than once.
+	copiesCTE bool
+	// ambiguousValues is true if two runs on the same data may give a cell different text.
+	ambiguousValues bool
+}
+
+// maxExpansions bounds the work on views or CTEs that each use the one before twice.
+const maxExpansions = 200
+
+func analyze(in *Input) *analysis {
+	a := &analysis{in: in, wholeRows: map[string]bool{}}
+	wrapper := a.parse(in.Resolved)
+	if len(wrapper.FromClause) != 1 || wrapper.FromClause[0].GetRangeSubselect() == nil {
+		a.refuse(unreadable)
+		return a
+	}
+	a.root = wrapper.FromClause[0].GetRangeSubselect().Subquery.GetSelectStmt()
+	a.restoreParameters(a.root)
+	a.prepare(a.root)
+	a.top = a.unlimitedQuery(a.root, nil)
+	if a.copiesCTE && len(a.top.choices()) > 0 {
+		a.refuse("a CTE is used twice, and " + tiedRows)
+	}
+	if len(a.top.outputs) != in.Width {
+		a.refuse(unreadable)
+	}
+	return a
+}
+
+func (a *analysis) refuse(reason string) {
+	if a.refusal == "" {
+		a.refusal = reason
+	}
+}
+
+// expand reports whether one more CTE, view or policy may be expanded.
+func (a *analysis) expand() bool {
+	if a.expansions++; a.expansions > maxExpansions {
+		a.refuse("the query expands to too many views and CTEs")
+	}
+	return a.refusal == ""
+}
+
+// prepare readies the tree of the query, a view or a policy for the rules.
+func (a *analysis) prepare(tree any) {
+	a.inlineCTEs(tree, nil)
+	each(tree, func(reference *pg.ColumnRef) {
+		if isWholeRow(reference) {
+			a.wholeRows[words(reference.Fields)[0]] = true
+		}
+	})
+}
+
+// restoreParameters undoes WithPlaceholders.
+func (a *analysis) restoreParameters(tree *pg.SelectStmt) {
+	each(tree, func(node *pg.Node) {
+		call := node.GetFuncCall()
+		if name := words(call.GetFuncname()); len(name) != 2 || name[0] != "pgr" || name[1] != "param" {
+			return
+		}
+		number := int(call.Args[0].GetAConst().GetIval().GetIval())
+		if number < 1 || number > len(a.in.ParameterTypes) {
+			a.refuse(unreadable)
+			return
+		}
+		node.Node = a.parseExpression("$" + strconv.Itoa(number) + "::" + a.in.ParameterTypes[number-1]).Node
+	})
+}
+
+// describe returns the types of the columns of a SELECT that may use the query's $n.
+func (a *analysis) describe(sql string, width int) []Type {
+	if a.refusal == "" {
+		types, err := a.in.Describe(WithPlaceholders(sql, a.in.ParameterTypes))
+		if err == nil && len(types) == width {
+			return types
+		}
+	}
+	return make([]Type, width) // no rule accepts the zero Type
+}

@@ -1,0 +1,93 @@
+package plan
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// batch builds the inputs of a batch statement. See the package comment.
+type batch struct {
+	parameters int
+	// inputs are the typed inputs, in order.
+	inputs []string
+}
+
+const batchTag = "pgr_batch.c0"
+
+func newBatch(in *Input) *batch {
+	b := &batch{parameters: len(in.ParameterTypes)}
+	b.input(Type{Name: "integer"})
+	for _, name := range in.ParameterTypes {
+		b.input(Type{Name: name})
+	}
+	return b
+}
+
+// input adds an input, and returns SQL for its value.
+func (b *batch) input(typ Type) string {
+	name := cellName(len(b.inputs))
+	cast := name + "::" + typ.Name
+	if typ.Collation != "" {
+		cast += " COLLATE " + typ.Collation
+	}
+	b.inputs = append(b.inputs, cast+" AS "+name)
+	return "pgr_batch." + name
+}
+
+// key adds an input of a type wide enough for a key from either side of a join.
+func (b *batch) key(typ Type) string { return b.input(Type{Name: typ.family()}) }
+
+// statement returns a SELECT, whose rest follows the batch in its FROM clause. Both may use the query's $n.
+func (b *batch) statement(head, rest string) string {
+	arrays := make([]string, len(b.inputs))
+	for i := range arrays {
+		arrays[i] = "$" + strconv.Itoa(i+1) + "::text[]"
+	}
+	bind := func(sql string) string {
+		return replaceParameters(sql, b.parameters, func(number int) string { return "pgr_batch." + cellName(number) })
+	}
+	// OFFSET 0 makes the casts happen once, so that a key reaches the query as a plain value that an index can take.
+	return fmt.Sprintf("%s FROM (SELECT %s FROM unnest(%s) u%s OFFSET 0) pgr_batch, %s",
+		bind(head), list(b.inputs), list(arrays), cellNames(len(arrays)), bind(rest))
+}
+
+// forEach returns a FROM entry that runs a query once for each row before it.
+func forEach(query, alias string, width int) string {
+	return "LATERAL (" + query + " OFFSET 0) " + alias + cellNames(width)
+}
+
+func cellName(position int) string { return "c" + strconv.Itoa(position) }
+
+// cellNames returns the column list of an alias.
+func cellNames(width int) string {
+	if width == 0 {
+		return ""
+	}
+	names := make([]string, width)
+	for i := range names {
+		names[i] = cellName(i)
+	}
+	return "(" + list(names) + ")"
+}
+
+func list(parts []string) string { return strings.Join(parts, ", ") }
+
+func whereAll(conditions []string) string {
+	if len(conditions) == 0 {
+		return ""
+	}
+	return " WHERE " + strings.Join(conditions, " AND ")
+}
+
+// takingParameters gives a statement all the query's $n with their types, whether or not it uses them.
+func takingParameters(in *Input, statement string) string {
+	if len(in.ParameterTypes) == 0 {
+		return statement
+	}
+	typed := make([]string, len(in.ParameterTypes))
+	for i, name := range in.ParameterTypes {
+		typed[i] = "$" + strconv.Itoa(i+1) + "::" + name
+	}
+	return "WITH pgr_parameters AS (SELECT " + list(typed) + ") " + statement
+}

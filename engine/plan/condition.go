@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+)
+
+// condition is a conjunct that rows satisfy.
+type condition struct {
+	// node is nil if a lookup cannot repeat the condition. Otherwise it reads only the item sole.
+	node *pg.Node
+	sole *item
+	// guard, if set, is the nullable side of an outer join. The condition holds where that side has a row.
+	guard []*item
+
+	// Where a rule knows its form, it reads "left = right", or "left operator constant".
+	left, right *term
+	operator    string
+	constant    *pg.Node
+	// list is true if constant is an array, any element of which will do.
+	list bool
+}
+
+// conditions reads a WHERE, an ON or a policy.
+func (a *analysis) conditions(clause *pg.Node, n *namespace) []condition {
+	var all []condition
+	for _, conjunct := range conjuncts(clause) {
+		c := a.comparison(conjunct, n)
+		if c.sole = soleItem(conjunct, n); c.sole != nil && !a.inPolicy {
+			c.node = conjunct
+		}
+		all = append(all, c)
+	}
+	return all
+}
+
+func (a *analysis) comparison(conjunct *pg.Node, n *namespace) condition {
+	if flag := n.column(conjunct); flag != nil {
+		return condition{left: flag, operator: "=", constant: a.parseExpression("true")}
+	}
+	if not := conjunct.GetBoolExpr(); not.GetBoolop() == pg.BoolExprType_NOT_EXPR && n.column(not.Args[0]) != nil {
+		return condition{left: n.column(not.Args[0]), operator: "=", constant: a.parseExpression("false")}
+	}
+	test := conjunct.GetAExpr()
+	operator := lastWord(test.GetName())
+	if len(test.GetName()) != 1 || mirrored[operator] == "" { // a qualified operator is not built in
+		return condition{}
+	}
+	left, right := n.operand(test.Lexpr), n.operand(test.Rexpr)
+	switch {
+	case test.Kind == pg.A_Expr_Kind_AEXPR_OP_ANY && operator == "=" && left != nil && isConstant(test.Rexpr):
+		return condition{left: left, operator: operator, constant: test.Rexpr, list: true}
+	case test.Kind != pg.A_Expr_Kind_AEXPR_OP:
+		return condition{}
+	case left != nil && isConstant(test.Rexpr):
+		return condition{left: left, operator: operator, constant: test.Rexpr}
+	case right != nil && isConstant(test.Lexpr):
+		return condition{left: right, operator: mirrored[operator], constant: test.Lexpr}
+	case operator == "=":
+		return a.equality(left, right)
+	}
+	return condition{}
+}
+
+func (a *analysis) equality(left, right *term) condition {
+	if !spelledAlike(left, right) {
+		return condition{}
+	}
+	equal := condition{left: left, right: right}
+	a.joins = append(a.joins, equal)
+	return equal
+}
+
+// isConstant reports whether an expression has one value for the life of a result, as "(SELECT auth.uid())" has.
+func isConstant(expression *pg.Node) bool {
+	return !contains[*pg.ColumnRef](expression) && !contains[*pg.RangeVar](expression) && !contains[*pg.CollateClause](expression)
+}
+
+// pins reports whether the condition leaves its column one value.
+func (c *condition) pins() bool { return c.constant != nil && c.operator == "=" && !c.list }
+
+// soleItem returns the one item that an expression reads, if it has no subquery.
+func soleItem(expression *pg.Node, n *namespace) *item {
+	if contains[*pg.SubLink](expression) {
+		return nil
+	}
+	var items []*item
+	each(expression, func(reference *pg.ColumnRef) {
+		var it *item
+		if t := n.resolve(reference); t != nil {
+			it = t.item
+		}
+		items = append(items, it)
+	})
+	if items = slices.Compact(items); len(items) != 1 {
+		return nil
+	}
+	return items[0]
+}
+
+// guarded returns conditions as they stand once an outer join may have filled their side with NULLs.
+func guarded(conditions []condition, side []*item) []condition {
+	conditions = slices.Clone(conditions)
+	for i := range conditions {
+		if conditions[i].guard == nil {
+			conditions[i].guard = side
+		}
+	}
+	return conditions
+}

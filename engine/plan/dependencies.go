@@ -1,0 +1,124 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/pgreactive/pgreactive/engine/subscription"
+)
+
+// verdict is how one table is followed, and why.
+type verdict struct {
+	strategy subscription.Strategy
+	reason   string
+}
+
+// addSources gives a plan a Source for each trace. One that is not among the incremental ones re-runs the query.
+func (a *analysis) addSources(p *Plan, incremental map[*trace]Source, obstacle string) {
+	collected := &filters{analysis: a}
+	verdicts := map[*Relation]verdict{}
+	for _, t := range a.changes() {
+		relation := t.table.relation
+		if relation.ReadByPolicy && a.hiddenPolicies {
+			continue
+		}
+		source, isIncremental := incremental[t]
+		source.Relation, source.Filters = relation.OID, collected.add(t)
+		p.Sources = append(p.Sources, source)
+		switch {
+		case verdicts[relation].strategy == subscription.Rerun:
+		case isIncremental:
+			verdicts[relation] = verdict{subscription.Incremental, a.adviseIndexes(relation)}
+		default:
+			verdicts[relation] = verdict{subscription.Rerun, cmp.Or(obstacle, t.lost, "the table has no column "+keyTypes+"; add a primary key")}
+		}
+	}
+	p.Filters, p.Operands = collected.all, collected.statement()
+	p.addDependencies(a.in, verdicts, cmp.Or(obstacle, "a row-security policy reads it behind a view; make the view security_invoker"))
+}
+
+// addDependencies lists the tables. One without a verdict gets a Source that re-runs the query, for the given reason.
+func (p *Plan) addDependencies(in *Input, verdicts map[*Relation]verdict, reason string) {
+	for i := range in.Relations {
+		relation := &in.Relations[i]
+		found, judged := verdicts[relation]
+		switch {
+		case relation.Kind == viewKind:
+			continue
+		case !relation.watched():
+			found = verdict{subscription.Poll, relation.Unwatchable}
+		case !judged:
+			found = verdict{subscription.Rerun, reason}
+			p.Sources = append(p.Sources, Source{Relation: relation.OID})
+		}
+		dependency := subscription.Dependency{Table: relation.QualifiedName(), Strategy: found.strategy, Reason: found.reason}
+		for _, column := range where(relation.Columns, func(column Column) bool { return column.Read }) {
+			dependency.Columns = append(dependency.Columns, column.Name)
+		}
+		p.Dependencies = append(p.Dependencies, dependency)
+	}
+	for _, reason := range unseenInputs(in) {
+		p.Dependencies = append(p.Dependencies, subscription.Dependency{Strategy: subscription.Poll, Reason: reason})
+	}
+	p.Strategy = subscription.Incremental
+	for _, dependency := range p.Dependencies {
+		p.Strategy = max(p.Strategy, dependency.Strategy)
+	}
+}
+
+func (r *Relation) watched() bool {
+	return (r.Kind == "r" || r.Kind == "p") && r.Unwatchable == ""
+}
+
+// adviseIndexes names the columns of a table by which slices find its rows, where no index has any of them.
+func (a *analysis) adviseIndexes(relation *Relation) string {
+	var searches [][]*term
+	for _, t := range a.changes() {
+		var key []*term
+		for _, f := range t.key {
+			key = append(key, f.term.origin())
+		}
+		searches = append(searches, key)
+	}
+	searches = append(searches, a.joinedColumns()...)
+
+	var advice []string
+	for _, search := range searches {
+		search = where(search, func(column *term) bool { return column != nil && column.item.relation == relation })
+		if len(search) == 0 || slices.ContainsFunc(search, (*term).inIndex) {
+			continue
+		}
+		var names []string
+		for _, column := range search {
+			names = append(names, column.column.Name)
+		}
+		if index := "(" + list(names) + ")"; !slices.Contains(advice, index) {
+			advice = append(advice, index)
+		}
+	}
+	if advice == nil {
+		return ""
+	}
+	return "a refresh may scan the whole table; add an index on " + strings.Join(advice, " and on ")
+}
+
+// joinedColumns returns, for each table and each item joined to it, the table's columns in that join.
+func (a *analysis) joinedColumns() (groups [][]*term) {
+	at := map[[2]*item]int{}
+	for _, c := range a.joins {
+		for _, sides := range [][2]*term{{c.left, c.right}, {c.right, c.left}} {
+			pair := [2]*item{sides[0].item, sides[1].item}
+			if _, seen := at[pair]; !seen {
+				at[pair], groups = len(groups), append(groups, nil)
+			}
+			groups[at[pair]] = append(groups[at[pair]], sides[0].origin())
+		}
+	}
+	return groups
+}
+
+// inIndex reports whether any index has a table's column.
+func (t *term) inIndex() bool {
+	return slices.ContainsFunc(t.item.relation.Indexes, func(index Index) bool { return slices.Contains(index.Columns, t.column.Name) })
+}

@@ -1,0 +1,118 @@
+package plan
+
+import (
+	"slices"
+	"strconv"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+)
+
+// step finds the rows of an item that a changed row joins to.
+//
+// It reads the item as it is after the tick. That is right for a series of single changes in which the item's own
+// come first. So the lookups of a plan must form no cycle: see builder.precedes.
+type step struct {
+	item *item
+	on   []fact
+	// conditions are the query's own on the item. They keep the step small, and let it use a partial index.
+	conditions []*pg.Node
+}
+
+// search adds a step in the item where that is cheapest, and reports whether there was one.
+func (t *trace) search(items []*item, conditions []condition) bool {
+	candidates := where(items, func(it *item) bool {
+		return it.searchable && len(t.factsOf(it)) > 0 && !slices.Contains(it.traces, t) &&
+			!slices.ContainsFunc(t.steps, func(s *step) bool { return s.item == it })
+	})
+	if len(candidates) == 0 {
+		return false
+	}
+	it := slices.MaxFunc(candidates, func(a, b *item) int { return selectivity(t.factsOf(a)) - selectivity(t.factsOf(b)) })
+	found := &step{item: it, on: t.factsOf(it)}
+	for _, c := range conditions {
+		if c.node != nil && c.sole == it && t.applies(c) {
+			found.conditions = append(found.conditions, c.node)
+		}
+	}
+	t.steps = append(t.steps, found)
+	for _, column := range it.terms {
+		if column.typ.Exact && !t.knows(column) {
+			t.facts = append(t.facts, fact{term: column, value: value{found, column}})
+		}
+	}
+	return true
+}
+
+// selectivity ranks the facts about an item by how few rows are likely to have them.
+func selectivity(facts []fact) int {
+	const unique = 100
+	if len(uniqueKeys(facts)) > 0 {
+		return unique
+	}
+	return len(facts) + len(where(facts, func(f fact) bool { return f.term.indexed() }))
+}
+
+// path returns the steps that a value takes, some perhaps twice.
+func (v value) path() []*step {
+	if v.step == nil {
+		return nil
+	}
+	path := []*step{v.step}
+	for _, f := range v.step.on {
+		path = append(path, f.path()...)
+	}
+	return path
+}
+
+// lookup builds the statement from a changed row's columns to a key.
+type lookup struct {
+	batch *batch
+	// inputs and selected are the terms taken from the changed row and from each step.
+	inputs   []*term
+	selected map[*step][]*term
+	sql      map[value]string
+	aliases  map[*step]string
+}
+
+func (a *analysis) lookup(t *trace, key []fact) (statement string, inputs []*term) {
+	l := &lookup{batch: newBatch(a.in), selected: map[*step][]*term{}, sql: map[value]string{}, aliases: map[*step]string{}}
+	outputs := []string{batchTag}
+	for _, f := range key {
+		outputs = append(outputs, l.use(f.value))
+	}
+	var from []string
+	for _, s := range where(t.steps, func(s *step) bool { return l.aliases[s] != "" }) {
+		var columns, conditions []string
+		for _, column := range l.selected[s] {
+			columns = append(columns, column.reference())
+		}
+		for _, f := range s.on {
+			conditions = append(conditions, f.term.reference()+" = "+l.use(f.value))
+		}
+		for _, c := range s.conditions {
+			conditions = append(conditions, a.deparseExpression(c))
+		}
+		query := "SELECT " + list(columns) + " " + a.deparseFrom([]*pg.Node{s.item.node}, nil) + whereAll(conditions)
+		from = append(from, forEach(query, l.aliases[s], len(columns)))
+	}
+	return l.batch.statement("SELECT DISTINCT "+list(outputs), list(from)), l.inputs
+}
+
+// use returns SQL for a value, and adds what it needs to the statement.
+func (l *lookup) use(v value) string {
+	switch {
+	case l.sql[v] != "":
+	case v.step == nil:
+		l.inputs, l.sql[v] = append(l.inputs, v.from), l.batch.key(v.from.typ)
+	default:
+		if l.aliases[v.step] == "" {
+			l.aliases[v.step] = "pgr_step" + strconv.Itoa(len(l.aliases))
+			for _, f := range v.step.on {
+				l.use(f.value)
+			}
+		}
+		l.sql[v] = l.aliases[v.step] + "." + cellName(len(l.selected[v.step]))
+		l.selected[v.step] = append(l.selected[v.step], v.from)
+	}
+	return l.sql[v]
+}

@@ -1,0 +1,65 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+	"google.golang.org/protobuf/proto"
+)
+
+type cte struct {
+	*pg.CommonTableExpr
+	used bool
+}
+
+// inlineCTEs is the rule for WITH: each use of a CTE becomes a subquery.
+func (a *analysis) inlineCTEs(tree any, visible map[string]*cte) {
+	walk(tree, func(node any) bool {
+		switch node := node.(type) {
+		case *pg.SelectStmt:
+			if with := node.WithClause; with != nil {
+				node.WithClause = nil
+				a.inlineCTEs(node, a.declareCTEs(with, visible))
+				return false
+			}
+		case *pg.Node:
+			if reference := node.GetRangeVar(); reference != nil && reference.Schemaname == "" && visible[reference.Relname] != nil {
+				a.inlineCTE(node, visible[reference.Relname])
+				return false
+			}
+		}
+		return true
+	})
+}
+
+func (a *analysis) declareCTEs(with *pg.WithClause, outer map[string]*cte) map[string]*cte {
+	if with.Recursive {
+		a.refuse("a change can reach any row of WITH RECURSIVE")
+	}
+	visible := map[string]*cte{}
+	maps.Copy(visible, outer)
+	for _, node := range with.Ctes {
+		declared := node.GetCommonTableExpr()
+		if declared.Ctematerialized == pg.CTEMaterialize_CTEMaterializeAlways {
+			a.refuse("a MATERIALIZED CTE is computed whole; leave the word out")
+		}
+		a.inlineCTEs(declared.Ctequery, visible)
+		visible[declared.Ctename] = &cte{CommonTableExpr: declared}
+	}
+	return visible
+}
+
+func (a *analysis) inlineCTE(node *pg.Node, declared *cte) {
+	body := declared.Ctequery.GetSelectStmt()
+	each(body, func(*pg.RangeSubselect) { a.expand() })
+	if !a.expand() {
+		return
+	}
+	a.copiesCTE, declared.used = a.copiesCTE || declared.used, true
+	alias := aliasOf(node.GetRangeVar())
+	if renamed := len(alias.Colnames); renamed < len(declared.Aliascolnames) {
+		alias.Colnames = slices.Concat(alias.Colnames, declared.Aliascolnames[renamed:])
+	}
+	node.Node = subqueryNode(proto.CloneOf(body), alias)
+}

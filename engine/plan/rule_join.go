@@ -1,0 +1,64 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+)
+
+// product is the rule for a cross join: what is known of one side stays true.
+func product(left, right rows) rows {
+	columns := map[string]*term{}
+	maps.Copy(columns, right.columns)
+	maps.Copy(columns, left.columns)
+	return rows{
+		items:      slices.Concat(left.items, right.items),
+		columns:    columns,
+		conditions: slices.Concat(left.conditions, right.conditions),
+		traces:     slices.Concat(left.traces, right.traces),
+	}
+}
+
+// join is the rule for JOIN.
+func (a *analysis) join(join *pg.JoinExpr, before *namespace) rows {
+	if join.Alias != nil || join.JoinUsingAlias != nil || join.IsNatural {
+		a.refuse("a join has an alias of its own; name its tables instead")
+	}
+	left := a.from(join.Larg, before)
+	right := a.from(join.Rarg, &namespace{rows: product(before.rows, left), owner: before.owner, outer: before.outer})
+	if join.Jointype == pg.JoinType_JOIN_RIGHT {
+		left, right = right, left
+	}
+	both := &namespace{rows: product(left, right), owner: before.owner, outer: before.outer}
+	inOn, on := a.predicate(join.Quals, both), a.conditions(join.Quals, both)
+	joined := both.rows
+	joined.traces = slices.Concat(joined.traces, inOn)
+	for _, name := range words(join.UsingClause) {
+		a.mention(left.columns[name])
+		a.mention(right.columns[name])
+		equal := a.equality(left.columns[name], right.columns[name])
+		if equal.right == nil || join.Jointype == pg.JoinType_JOIN_FULL {
+			joined.columns[name] = &term{} // the merged column is neither side's
+		}
+		on = append(on, equal)
+	}
+
+	switch join.Jointype {
+	case pg.JoinType_JOIN_INNER:
+		joined.conditions = append(joined.conditions, on...)
+	case pg.JoinType_JOIN_LEFT, pg.JoinType_JOIN_RIGHT:
+		// A change on the nullable side also adds or removes the padded rows of those that it matches.
+		for _, t := range slices.Concat(right.traces, inOn) {
+			t.deduce(slices.Concat(joined.conditions, on), right.items)
+			t.forget("no equality in its outer join ties it to the other side", right.owns)
+		}
+		joined.conditions = slices.Concat(left.conditions, guarded(slices.Concat(right.conditions, on), right.items))
+	default:
+		for _, t := range joined.traces {
+			t.forget("a change on one side of FULL JOIN moves rows of both; use LEFT JOIN and UNION ALL", joined.owns)
+		}
+		joined.conditions = nil
+	}
+	return joined
+}

@@ -1,0 +1,41 @@
+package plan
+
+// policies is the rule for row security: it is a WHERE on the table. PostgreSQL
+// applies it in every statement; here it only gives filters, and traces for its subqueries.
+func (a *analysis) policies(table rows) rows {
+	it := table.items[0]
+	if !it.relation.RowSecurity {
+		return table
+	}
+	if a.inClosedView { // the policies for the view's owner apply
+		a.hiddenPolicies = true
+		return table
+	}
+
+	// A policy knows the table and its columns by their own names.
+	n := &namespace{rows: rows{items: table.items, columns: map[string]*term{}}, owner: &query{}}
+	alias, names, wasInPolicy := it.name, make([]string, len(it.terms)), a.inPolicy
+	it.name, a.inPolicy = it.relation.Name, true
+	for i, t := range it.terms {
+		names[i], t.name, n.columns[t.column.Name] = t.name, t.column.Name, t
+	}
+
+	alternatives := len(where(it.relation.Policies, func(policy Policy) bool { return policy.Permissive }))
+	for _, policy := range it.relation.Policies {
+		if policy.Using == "" || !a.expand() {
+			continue
+		}
+		using := a.parseExpression(policy.Using)
+		a.prepare(using)
+		table.traces = append(table.traces, a.predicate(using, n)...)
+		if !policy.Permissive || alternatives == 1 {
+			table.conditions = append(table.conditions, a.conditions(using, n)...)
+		}
+	}
+
+	it.name, a.inPolicy = alias, wasInPolicy
+	for i, t := range it.terms {
+		t.name = names[i]
+	}
+	return table
+}

@@ -1,0 +1,125 @@
+package plan
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgreactive/pgreactive/engine/result"
+)
+
+// sortKey is an entry of the outermost ORDER BY.
+type sortKey struct {
+	// position is that of its column in the top query.
+	position               int
+	typ                    Type
+	descending, nullsFirst bool
+}
+
+// readOrder returns the entries of the outermost ORDER BY up to the last that can matter, and whether they leave no ties.
+func (a *analysis) readOrder() (keys []sortKey, total bool) {
+	q, terms := a.top, a.top.orderTerms()
+	for i, node := range q.tree.SortClause {
+		entry := node.GetSortBy()
+		if entry.SortbyDir == pg.SortByDir_SORTBY_USING {
+			a.refuse("ORDER BY has USING; write ASC or DESC")
+		}
+		key := sortKey{position: q.outputAt(entry.Node), descending: entry.SortbyDir == pg.SortByDir_SORTBY_DESC}
+		key.nullsFirst = entry.SortbyNulls == pg.SortByNulls_SORTBY_NULLS_FIRST || key.descending && entry.SortbyNulls != pg.SortByNulls_SORTBY_NULLS_LAST
+		if key.position < 0 {
+			key.position = q.exposeExpression(entry.Node)
+		}
+		if terms[i] != nil {
+			key.typ = terms[i].typ
+		}
+		keys = append(keys, key)
+		if total = q.determinedBy(terms[:i+1]); total {
+			break
+		}
+	}
+	if slices.ContainsFunc(keys, func(key sortKey) bool { return key.typ.Name == "" }) {
+		types := a.describe(a.deparse(q.tree), q.width())
+		for i, key := range keys {
+			keys[i].typ = types[key.position]
+		}
+	}
+	return keys, total
+}
+
+func (k sortKey) sql() string {
+	sql := queryColumn(k.position)
+	if k.descending {
+		sql += " DESC"
+	}
+	if k.nullsFirst {
+		return sql + " NULLS FIRST"
+	}
+	return sql + " NULLS LAST"
+}
+
+func orderSQL(keys []sortKey) (entries []string) {
+	for _, key := range keys {
+		entries = append(entries, key.sql())
+	}
+	return entries
+}
+
+var timeTypes = []string{"date", "time without time zone", "timestamp without time zone", "timestamp with time zone"}
+
+// standIn returns an expression that Go can order as PostgreSQL orders the key. The order is zero if there is none.
+func (k sortKey) standIn() (string, result.Order) {
+	column := queryColumn(k.position)
+	switch {
+	case k.typ.Enum:
+		return "array_position(enum_range(NULL::" + k.typ.Name + "), " + column + "::" + k.typ.Name + ")", result.DecimalOrder
+	case slices.Contains(timeTypes, k.typ.Name):
+		return "EXTRACT(epoch FROM " + column + ")", result.DecimalOrder
+	}
+	return column, k.typ.Order
+}
+
+// whyUnsortable says why Go cannot keep rows in an order; it is empty if it can.
+func whyUnsortable(keys []sortKey) string {
+	for _, key := range keys {
+		if _, order := key.standIn(); order != 0 {
+			continue
+		}
+		if key.typ.family() == "text" {
+			return `only PostgreSQL can order text in this collation; add COLLATE "C" to the ORDER BY, or sort in the client`
+		}
+		return "only PostgreSQL can order by " + key.typ.Name + "; order by a number, time, enum, boolean or uuid, or sort in the client"
+	}
+	return ""
+}
+
+func (o *output) sort(keys []sortKey) (sort result.Sort) {
+	for _, key := range keys {
+		expression, order := key.standIn()
+		sort = append(sort, result.SortKey{Cell: o.cell(expression), Order: order, Descending: key.descending, NullsFirst: key.nullsFirst})
+	}
+	return sort
+}
+
+// settleTies keeps tied rows from changing places, or crossing the LIMIT, each time that a query runs again.
+func (a *analysis) settleTies(p *Plan, keys []sortKey) {
+	tree, o := a.top.tree, newOutput(a.top)
+	if tree.LimitOption == pg.LimitOption_LIMIT_OPTION_WITH_TIES {
+		return
+	}
+	if sort := o.sort(keys); !a.top.limited() && whyUnsortable(keys) == "" && len(o.cells) == p.Width {
+		p.Sort = sort
+		return
+	}
+	o.cells = o.cells[:p.Width]
+	limits := ""
+	if tree.LimitCount != nil {
+		limits += " LIMIT " + a.deparseExpression(tree.LimitCount)
+	}
+	if tree.LimitOffset != nil {
+		limits += " OFFSET " + a.deparseExpression(tree.LimitOffset)
+	}
+	order := append(orderSQL(keys), "ROW("+list(o.cells)+`)::text COLLATE "C"`)
+	if run := o.run(a.in, o.source(), order, nil) + limits; a.refusal == "" {
+		p.Run = run
+	}
+}
