@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 	"google.golang.org/protobuf/proto"
@@ -17,9 +18,8 @@ type totals struct {
 	columns []string
 	keys    int
 	// partials are aggregates over p, and accumulators are the top query's own.
-	partials     []string
-	accumulators []*pg.Node
-	// inputs are the types of both, under the names by which the expressions below know them.
+	partials                       []string
+	accumulators                   []*pg.Node
 	partialTypes, accumulatorTypes []Type
 	// values gives each group key and aggregate its new value, provided that all of valid hold.
 	values []substitution
@@ -38,7 +38,7 @@ type substitution struct {
 func (b *builder) readTotals() *totals {
 	q := b.top
 	secured := slices.ContainsFunc(b.in.Relations, func(r Relation) bool { return r.RowSecurity })
-	if !slices.ContainsFunc(q.traces, b.isSummable) || secured || q.multiplies || len(q.windows)+len(q.tree.DistinctClause)+len(q.choices()) > 0 {
+	if !slices.ContainsFunc(q.traces, b.isSummable) || len(q.aggregates)+len(q.groups) == 0 || secured || q.multiplies || len(q.windows)+len(q.tree.DistinctClause)+len(q.choices()) > 0 {
 		return nil
 	}
 	var groups []*pg.Node
@@ -65,8 +65,9 @@ func (b *builder) readTotals() *totals {
 		t.columns = append(t.columns, b.deparseExpression(group))
 		t.values = append(t.values, substitution{group, t.partial("p."+cellName(i), types[i])})
 	}
-	// An empty group has no row, or none that Combine can tell.
-	t.valid = append(t.valid, t.count(measure{})+" > 0")
+	if len(groups) > 0 { // an empty group has no row
+		t.valid = append(t.valid, t.count(measure{})+" > 0")
+	}
 	for _, call := range aggregates {
 		m := measure{filter: call.AggFilter}
 		if len(call.Args) == 1 {
@@ -174,7 +175,7 @@ func (t *totals) newRow() (string, bool) {
 		return "", false
 	}
 	// CASE keeps the user's expressions from seeing values that are not valid.
-	valid := whereAll(t.valid)[len(" WHERE "):]
+	valid := strings.Join(append([]string{"true"}, t.valid...), " AND ")
 	having := "true"
 	if row.WhereClause != nil {
 		having, row.WhereClause = t.deparseExpression(row.WhereClause), nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 	"github.com/pganalyze/pg_query_go/v5/parser"
@@ -32,8 +33,8 @@ const (
 // Check accepts one plain SELECT. What our parser does not know, it leaves for PostgreSQL
 // to judge, provided that the text cannot break out of parentheses put around it.
 func Check(sql string) (Statement, error) {
-	if strings.ContainsRune(sql, 0) {
-		return Statement{}, &fault.Error{Reason: fault.InvalidQuery, SQLState: "22021", Message: "the query holds a NUL byte; remove it"}
+	if strings.ContainsRune(sql, 0) || !utf8.ValidString(sql) {
+		return Statement{}, &fault.Error{Reason: fault.InvalidQuery, SQLState: "22021", Message: "the query must be UTF-8 without NUL bytes"}
 	}
 	tokens, err := scan(sql)
 	if err != nil {

@@ -85,15 +85,15 @@ func (a *analysis) adviseIndexes(relation *Relation) string {
 
 	var advice []string
 	for _, search := range searches {
-		search = where(search, func(column *term) bool { return column != nil && column.item.relation == relation })
-		if len(search) == 0 || slices.ContainsFunc(search, (*term).inIndex) {
+		search = where(search, func(column *term) bool { return column != nil })
+		if slices.ContainsFunc(search, (*term).inIndex) {
 			continue
 		}
 		var names []string
-		for _, column := range search {
+		for _, column := range where(search, func(column *term) bool { return column.item.relation == relation }) {
 			names = append(names, column.column.Name)
 		}
-		if index := "(" + list(names) + ")"; !slices.Contains(advice, index) {
+		if index := "(" + list(names) + ")"; names != nil && !slices.Contains(advice, index) {
 			advice = append(advice, index)
 		}
 	}

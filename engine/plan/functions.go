@@ -45,10 +45,14 @@ func isRepeatable(function Function, in *Input) bool {
 		return function.Volatility == "i"
 	case function.Volatility == "i":
 		// People mark table lookups IMMUTABLE to use them in an index.
-		tree, err := parseSelect(function.Body)
-		return err != nil || !contains[*pg.RangeVar](tree)
+		return !namesTable(function.Body)
 	}
 	return isSelfContained(function.Body)
+}
+
+func namesTable(body string) bool {
+	tree, err := parseSelect(body)
+	return err == nil && contains[*pg.RangeVar](tree)
 }
 
 // readsOtherSettings reports whether a text calls current_setting for anything but the caller's claims.
@@ -86,8 +90,9 @@ func isSelfContained(body string) bool {
 		isName := t.kind == pg.Token_IDENT || t.keyword != pg.KeywordKind_NO_KEYWORD
 		switch {
 		case t.keyword == pg.KeywordKind_RESERVED_KEYWORD:
-			if !bodyReservedWords[word] && (t.kind != pg.Token_FROM || !strings.EqualFold(previous.text, "distinct")) ||
-				t.kind == pg.Token_DISTINCT && previous.kind == pg.Token_SELECT {
+			before := tokenAt(tokens, i-2).kind
+			comparison := t.kind == pg.Token_FROM && previous.kind == pg.Token_DISTINCT && (before == pg.Token_IS || before == pg.Token_NOT)
+			if !bodyReservedWords[word] && !comparison {
 				return false
 			}
 		case bodyCommands[word]:

@@ -22,7 +22,7 @@ func (b *builder) chooseKey(t *trace) []fact {
 		facts = unique[0]
 	}
 
-	key := withoutImplied(t, facts, b.representatives(facts))
+	key := b.withoutImplied(t, facts, b.representatives(facts))
 	if narrow := where(key, func(f fact) bool { return b.worthACell(t, f) }); len(narrow) > 0 {
 		key = narrow
 	} else {
@@ -83,7 +83,7 @@ func (b *builder) representatives(facts []fact) (best []fact) {
 }
 
 // withoutImplied drops from a key the values that a unique key among the facts decides.
-func withoutImplied(t *trace, facts, key []fact) []fact {
+func (b *builder) withoutImplied(t *trace, facts, key []fact) []fact {
 	var own []*term
 	for _, f := range where(key, func(f fact) bool { return f.step == nil }) {
 		own = append(own, f.from)
@@ -98,11 +98,22 @@ func withoutImplied(t *trace, facts, key []fact) []fact {
 		if slices.ContainsFunc(unique, func(f fact) bool { return !has(key, f.value) }) {
 			continue
 		}
+		if b.top.determinedBy(termsOf(unique)) {
+			return where(key, func(f fact) bool { return has(unique, f.value) })
+		}
 		table := unique[0].term.origin().item
 		ofTable := where(facts, func(f fact) bool { return f.term.origin() != nil && f.term.origin().item == table })
 		key = where(key, func(f fact) bool { return has(unique, f.value) || !has(ofTable, f.value) })
 	}
 	return key
+}
+
+func termsOf(facts []fact) []*term {
+	terms := make([]*term, len(facts))
+	for i, f := range facts {
+		terms[i] = f.term
+	}
+	return terms
 }
 
 // uniqueKeys returns, for each table with a unique key among some facts, the facts about that key.

@@ -7,27 +7,31 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 )
 
-// step finds the rows of an item that a changed row joins to.
+// step finds the rows of a table that a changed row joins to.
 //
-// It reads the item as it is after the tick. That is right for a series of single changes in which the item's own
+// It reads the table as it is after the tick. That is right for a series of single changes in which the table's own
 // come first. So the lookups of a plan must form no cycle: see builder.precedes.
 type step struct {
 	item *item
 	on   []fact
-	// conditions are the query's own on the item. They keep the step small, and let it use a partial index.
+	// conditions are the query's own on the table. They keep the step small, and let it use a partial index.
 	conditions []*pg.Node
 }
 
-// search adds a step in the item where that is cheapest, and reports whether there was one.
+// search learns more about the item where that is cheapest, and reports whether there was one.
 func (t *trace) search(items []*item, conditions []condition) bool {
 	candidates := where(items, func(it *item) bool {
-		return it.searchable && len(t.factsOf(it)) > 0 && !slices.Contains(it.traces, t) &&
-			!slices.ContainsFunc(t.steps, func(s *step) bool { return s.item == it })
+		return it.searchable && len(t.factsOf(it)) > 0 && !slices.Contains(it.traces, t) && !slices.Contains(t.searched, it)
 	})
 	if len(candidates) == 0 {
 		return false
 	}
 	it := slices.MaxFunc(candidates, func(a, b *item) int { return selectivity(t.factsOf(a)) - selectivity(t.factsOf(b)) })
+	t.searched = append(t.searched, it)
+	if it.query != nil {
+		t.descend(it)
+		return true
+	}
 	found := &step{item: it, on: t.factsOf(it)}
 	for _, c := range conditions {
 		if c.node != nil && c.sole == it && t.applies(c) {
@@ -41,6 +45,24 @@ func (t *trace) search(items []*item, conditions []condition) bool {
 		}
 	}
 	return true
+}
+
+// descend searches within a subquery: each of its rows comes from one that meets its conditions.
+func (t *trace) descend(it *item) {
+	q := it.query
+	for _, f := range t.factsOf(it) {
+		if f.term = f.term.inner; !t.knows(f.term) {
+			t.facts = append(t.facts, f)
+		}
+	}
+	t.deduce(q.conditions, q.items)
+	for _, outer := range it.terms {
+		if f, known := t.fact(outer.inner); known && !t.knows(outer) {
+			f.term = outer
+			t.facts = append(t.facts, f)
+		}
+	}
+	t.facts = where(t.facts, func(f fact) bool { return !q.owns(f.term) })
 }
 
 // selectivity ranks the facts about an item by how few rows are likely to have them.

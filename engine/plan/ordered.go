@@ -20,7 +20,7 @@ func isOrdered(text string) bool {
 					body = tokens[opened+1 : i]
 				}
 			case depth > 0:
-			case t.kind == pg.Token_ORDER && tokenAt(tokens, i+1).kind == pg.Token_BY:
+			case t.kind == pg.Token_ORDER && tokenAt(tokens, i+1).kind == pg.Token_BY && tokenAt(tokens, i-1).text != ".":
 				return true
 			case t.kind == pg.Token_SELECT, t.kind == pg.Token_UNION, t.kind == pg.Token_INTERSECT, t.kind == pg.Token_EXCEPT:
 				bare = false

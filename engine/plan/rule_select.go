@@ -74,7 +74,7 @@ func (a *analysis) from(node *pg.Node, before *namespace) rows {
 // function is the rule for a function in FROM. It reads no table, so it only multiplies the rows beside it.
 func (a *analysis) function(node *pg.Node, before *namespace) rows {
 	call := node.GetRangeFunction()
-	it := &item{name: call.Alias.GetAliasname(), node: node}
+	it := &item{name: call.Alias.GetAliasname()}
 	for _, name := range words(call.Alias.GetColnames()) {
 		it.terms = append(it.terms, &term{item: it, name: name})
 	}

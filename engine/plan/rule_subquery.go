@@ -14,14 +14,14 @@ func (a *analysis) subquery(node *pg.Node, before *namespace) rows {
 	}
 	q := a.query(subselect.Subquery.GetSelectStmt(), before)
 	q.chooseForEach(before.items)
-	return a.derive(node, subselect.Alias, q, !a.wholeRows[subselect.Alias.GetAliasname()])
+	return a.derive(subselect.Alias, q, !a.wholeRows[subselect.Alias.GetAliasname()])
 }
 
 // derive makes an item of a query, and restates the facts in the item's terms.
 // Unless it is open to hidden columns, only facts about its outputs remain.
-func (a *analysis) derive(node *pg.Node, alias *pg.Alias, q *query, open bool) rows {
-	it := &item{name: alias.GetAliasname(), node: node, query: q, traces: q.traces}
-	it.searchable = !q.correlated && !a.inClosedView && len(q.choices()) == 0
+func (a *analysis) derive(alias *pg.Alias, q *query, open bool) rows {
+	it := &item{name: alias.GetAliasname(), query: q, traces: q.traces}
+	it.searchable = q.arms == nil && !q.hasTotal()
 	for i, output := range q.outputs {
 		it.terms = append(it.terms, &term{item: it, name: columnName(alias, i, q.names[i]), typ: output.typ, inner: output})
 	}

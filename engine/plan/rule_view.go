@@ -26,9 +26,7 @@ func (a *analysis) view(node *pg.Node, view *Relation) rows {
 	if inlined {
 		node.Node = subqueryNode(tree, alias)
 	}
-	derived := a.derive(node, alias, q, inlined)
-	derived.items[0].searchable = derived.items[0].searchable && view.Selectable
-	return derived
+	return a.derive(alias, q, inlined)
 }
 
 func (a *analysis) readsOnlyOpenRelations(tree *pg.SelectStmt) bool {

@@ -10,14 +10,14 @@ import (
 // item is something in a FROM clause, other than a join.
 type item struct {
 	name string
-	node *pg.Node
-	// relation is set for a table, and query for a subquery or view.
+	// relation and node are set for a table, and query for a subquery or view.
+	node     *pg.Node
 	relation *Relation
 	query    *query
 	terms    []*term
 	// traces are the changes that can alter its rows.
 	traces []*trace
-	// searchable is true if a lookup may select from it alone.
+	// searchable is true if a lookup may pass through it.
 	searchable bool
 }
 

@@ -20,7 +20,8 @@ type trace struct {
 	// summable is true if it was linear when it reached the outermost query's aggregates.
 	summable bool
 	// steps are the lookups made, each after those that it needs.
-	steps []*step
+	steps    []*step
+	searched []*item
 	// key holds the facts chosen to name its slices.
 	key []fact
 	// lost says what last cost it facts.
