@@ -50,6 +50,8 @@ type Definition struct {
 	Public     bool            `json:"public"`
 	Role       string          `json:"role"`
 	BypassRLS  bool            `json:"bypass_rls"`
+	// ExpireAfter, if not zero, removes the subscription once nobody has read it for so long.
+	ExpireAfter time.Duration `json:"expire_after,omitempty"`
 
 	// The engine sets the rest.
 

@@ -1,0 +1,31 @@
+-- The state of capture on each table in $1.
+SELECT jsonb_build_object(
+    'oid', c.oid::bigint, 'schema', n.nspname, 'name', c.relname,
+    'owned', owned, 'may_trigger', has_table_privilege(c.oid, 'TRIGGER') AND has_schema_privilege(n.oid, 'USAGE'),
+    'replicated', replicated, 'by_row', by_row,
+    'columns', (
+        SELECT jsonb_object_agg(attname, jsonb_build_object(
+            'type', atttypid::bigint,
+            'base', pgr.describe_column('', atttypid) ->> 'type',
+            'enum', (SELECT typtype = 'e' FROM pg_type WHERE oid = atttypid),
+            'wide', attlen < 0,
+            'virtual', CASE attgenerated WHEN 'v' THEN (
+                SELECT format('(%s)::%s', pg_get_expr(adbin, adrelid), format_type(atttypid, atttypmod))
+                FROM pg_attrdef WHERE adrelid = attrelid AND adnum = attnum) END))
+        FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
+    'function', t.function, 'layout', obj_description(t.function_id, 'pg_proc')::jsonb,
+    'sound', coalesce(t.sound, false))
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
+     pg_has_role(c.relowner, 'USAGE') owned,
+     LATERAL (SELECT EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = c.oid) AS replicated) r,
+     -- Statement triggers miss the writes to these, or credit them to the wrong table.
+     LATERAL (SELECT replicated OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid)
+                                OR EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid) AS by_row) b,
+     LATERAL (
+         SELECT min(p.proname::text) AS function, CASE count(DISTINCT p.oid) WHEN 1 THEN min(p.oid) END AS function_id,
+                count(*) = 4 AND bool_and(
+                    (tgenabled = 'A' OR (tgenabled = 'O' AND NOT owned))
+                    AND (tgname = 'pgr_truncate' OR (tgtype & 1 = 1) = by_row)) AS sound
+         FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid AND p.pronamespace = 'pgr'::regnamespace
+         WHERE tgrelid = c.oid AND tgname IN ('pgr_insert', 'pgr_update', 'pgr_delete', 'pgr_truncate')) t
+WHERE c.oid = ANY ($1::oid[])

@@ -1,0 +1,51 @@
+// Package compile turns a query's text into a plan, with PostgreSQL resolving
+// its names, and makes sure that its tables are captured.
+package compile
+
+import (
+	"slices"
+
+	"github.com/pgreactive/pgreactive/engine/fault"
+	"github.com/pgreactive/pgreactive/engine/plan"
+	"github.com/pgreactive/pgreactive/engine/subscription"
+)
+
+// Key is equal for the subscriptions that share a compiled query.
+type Key struct {
+	Text       string
+	SearchPath string
+	Role       string
+	Notify     bool
+}
+
+// Form is a way to compile a subscription.
+type Form struct {
+	Key
+	// Constants are the values of the $n that follow the user's own.
+	Constants []string
+	// compared are the columns that the constants were compared with.
+	compared []string
+}
+
+// Bind returns the values of all the $n for one caller.
+func (f Form) Bind(binding subscription.Binding) subscription.Binding {
+	return subscription.Binding{Arguments: slices.Concat(binding.Arguments, f.Constants), Claims: binding.Claims}
+}
+
+// Forms checks a definition's text. In the lifted form its constants are parameters, so that
+// subscriptions that differ only in those share a query. The literal form is the text as written.
+func (c *Compiler) Forms(definition *subscription.Definition) (lifted, literal Form, err error) {
+	statement, err := plan.Check(definition.Query)
+	if err != nil {
+		return lifted, literal, err
+	}
+	if statement.Parameters != len(definition.Parameters) {
+		return lifted, literal, fault.New(fault.InvalidArguments,
+			"the query uses %d parameters ($1, $2, ...) and the definition names %d; name each one in parameters",
+			statement.Parameters, len(definition.Parameters))
+	}
+	literal.Key = Key{statement.Text, definition.SearchPath, definition.Role, definition.Mode == subscription.Notify}
+	lifted.Key = literal.Key
+	lifted.Text, lifted.Constants, lifted.compared = plan.Lift(statement)
+	return lifted, literal, nil
+}

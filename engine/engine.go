@@ -1,0 +1,163 @@
+// Package engine keeps the results of live queries current. It is the facade that the server calls.
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/pgreactive/pgreactive/engine/compile"
+	"github.com/pgreactive/pgreactive/engine/fault"
+	"github.com/pgreactive/pgreactive/engine/feed"
+	"github.com/pgreactive/pgreactive/engine/pg"
+	"github.com/pgreactive/pgreactive/engine/refresh"
+	"github.com/pgreactive/pgreactive/engine/replica"
+	"github.com/pgreactive/pgreactive/engine/rerun"
+	"github.com/pgreactive/pgreactive/engine/store"
+)
+
+const (
+	// callerRuns bounds the queries that run for Subscribe and Fetch, which share the leader's pool.
+	callerRuns = 4
+	// controlSessions serve our own short statements.
+	controlSessions = 4
+)
+
+// Engine is one replica of the service.
+type Engine struct {
+	config   Config
+	feed     *feed.Feed
+	compiler *compile.Compiler
+	runner   *rerun.Runner
+	replica  *replica.Replica
+	runSlots chan struct{}
+
+	// alive ends, with SHUTTING_DOWN as its cause, when the engine closes.
+	alive   context.Context //nolint:containedctx // it is the engine's lifetime, which every call joins
+	stop    context.CancelCauseFunc
+	stopped chan struct{}
+	failed  chan error
+}
+
+// Open starts a replica. It fails for what retrying cannot mend (a bad URL or password, a standby,
+// a pooler, a newer schema). If the database is only unreachable, it returns an engine that is not Ready.
+func Open(ctx context.Context, config Config) (*Engine, error) {
+	database, err := pg.Parse(config.DatabaseURL)
+	if err != nil {
+		return nil, err
+	}
+	runner := &rerun.Runner{Limits: rerun.Limits{RowBytes: config.MaxRowBytes, ResultBytes: config.MaxResultBytes, Time: config.MaxQueryTime}}
+	if runner.Pool, err = database.Pool(refresh.MaxJobs + callerRuns + 2); err != nil {
+		return nil, err
+	}
+	if runner.Control, err = database.Pool(controlSessions); err != nil {
+		runner.Pool.Close()
+		return nil, err
+	}
+	config.StaleAfter = max(config.StaleAfter, 3*config.PollInterval)
+	e := &Engine{
+		config: config, feed: feed.New(), compiler: compile.NewCompiler(runner.Pool), runner: runner,
+		runSlots: make(chan struct{}, callerRuns), stopped: make(chan struct{}), failed: make(chan error, 1),
+	}
+	e.replica = replica.New(database, refresh.Env{
+		Feed: e.feed, Compiler: e.compiler, Runner: runner, Metrics: refresh.NewMetrics(config.Metrics), Logger: config.Logger,
+		PollInterval: config.PollInterval, ResultLinger: config.ResultLinger, NotifyChannel: config.NotifyChannel,
+		MaxDeltaBytes: config.MaxDeltaBytes, MaxResults: config.MaxResults, Audit: config.Audit,
+	})
+	e.registerMetrics()
+	e.alive, e.stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	go func() {
+		defer close(e.stopped)
+		if err := e.replica.Run(e.alive); err != nil {
+			e.failed <- err
+		}
+	}()
+	select {
+	case <-e.replica.Started:
+		return e, nil
+	case err = <-e.failed:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	e.Close()
+	return nil, err
+}
+
+func (e *Engine) registerMetrics() {
+	gauge := func(name, help string, value func() float64) {
+		promauto.With(e.config.Metrics).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value)
+	}
+	flag := func(is func() bool) func() float64 {
+		return func() float64 { return map[bool]float64{true: 1}[is()] }
+	}
+	opened := time.Now()
+	gauge("pgreactive_leader", "1 if this replica leads.", flag(e.replica.Leading))
+	gauge("pgreactive_ready", "1 if this replica is in touch with the database.", flag(e.replica.Ready))
+	gauge("pgreactive_lag_seconds", "Time since the results were last known to be current.", func() float64 {
+		if asOf := e.feed.AsOf(); asOf.UnixNano() > 0 {
+			return time.Since(asOf).Seconds()
+		}
+		return time.Since(opened).Seconds()
+	})
+	gauge("pgreactive_subscriptions", "Registered subscriptions.", func() float64 {
+		subscriptions, _ := e.feed.Counts()
+		return float64(subscriptions)
+	})
+	gauge("pgreactive_results", "Live results.", func() float64 {
+		_, results := e.feed.Counts()
+		return float64(results)
+	})
+}
+
+// Failed delivers an error that retrying cannot mend, met after Open. The process should exit with it.
+func (e *Engine) Failed() <-chan error { return e.failed }
+
+// Ready reports whether the replica is in touch with the database.
+func (e *Engine) Ready() bool { return e.replica.Ready() }
+
+// Close ends all streams with SHUTTING_DOWN, gives up leadership and waits for its goroutines. It is idempotent.
+func (e *Engine) Close() {
+	e.stop(fault.New(fault.ShuttingDown, "this replica is shutting down; connect again and resume"))
+	<-e.stopped
+	e.runner.Pool.Close()
+	e.runner.Control.Close()
+}
+
+// call runs a caller's work that needs the database. The work ends if the engine closes.
+func (e *Engine) call(ctx context.Context, work func(context.Context) error) error {
+	if err := context.Cause(e.alive); err != nil {
+		return err
+	}
+	if !e.Ready() {
+		return pg.Unavailable(errors.New("this replica is not connected"))
+	}
+	ctx, cancel := e.join(ctx)
+	defer cancel()
+	err := work(ctx)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// join returns a context that also ends when the engine closes.
+func (e *Engine) join(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	unhook := context.AfterFunc(e.alive, func() { cancel(context.Cause(e.alive)) })
+	return ctx, func() {
+		unhook()
+		cancel(nil)
+	}
+}
+
+// ask waits for the leader's answer for as long as a query that is already running, and one more, may take.
+func (e *Engine) ask(ctx context.Context, request store.Request) (store.Reply, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, 2*e.config.MaxQueryTime+pg.Timeout, errNoAnswer)
+	defer cancel()
+	return e.replica.Ask(ctx, request)
+}
+
+var errNoAnswer = pg.Unavailable(errors.New("the leading replica did not answer"))

@@ -1,0 +1,155 @@
+// Package pg is how the engine talks to PostgreSQL: connections with pinned
+// settings, pipelines of prepared statements, quoting and errors.
+package pg
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// Timeout bounds each of our own statements, so that a connection that died silently is noticed.
+const Timeout = 10 * time.Second
+
+// settings make every session spell values alike, and keep it out of the way of
+// migrations. They are set after connecting, because poolers refuse them at start-up.
+const settings = `SET client_encoding = 'UTF8'; SET DateStyle = 'ISO'; SET IntervalStyle = postgres;
+	SET extra_float_digits = 1; SET bytea_output = hex; SET standard_conforming_strings = on; SET array_nulls = on;
+	SET default_transaction_isolation = 'read committed'; SET row_security = on; SET jit = off;
+	SET synchronous_commit = off; SET lock_timeout = '50ms'; SET statement_timeout = '10s';
+	SET idle_in_transaction_session_timeout = '10s'; SET idle_session_timeout = 0; SET tcp_user_timeout = '10s';
+	SET client_min_messages = error`
+
+// Database opens connections to one database.
+type Database struct {
+	config *pgxpool.Config
+}
+
+// Parse reads a connection URL or a keyword string.
+func Parse(url string) (*Database, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, Unusable("the database URL is not valid: %v", err)
+	}
+	// The name is how other replicas find all the sessions of one that has frozen.
+	config.ConnConfig.RuntimeParams["application_name"] = "pgreactive " + rand.Text()[:8]
+	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = Timeout / 2
+	}
+	return &Database{config}, nil
+}
+
+// Connect opens a session of its own, after checking that the server can serve us.
+func (d *Database) Connect(ctx context.Context, onNotification func(payload string)) (*pgx.Conn, error) {
+	config := d.config.ConnConfig.Copy()
+	config.OnNotification = func(_ *pgconn.PgConn, notice *pgconn.Notification) { onNotification(notice.Payload) }
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if class := Code(err); len(class) > 2 && (class[:2] == "28" || class == "3D000") {
+		return nil, Unusable("%v; check the user, password and database in the URL", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err = d.check(ctx, conn); err == nil {
+		err = configure(ctx, conn)
+	}
+	if err != nil {
+		Close(conn)
+		return nil, err
+	}
+	return conn, nil
+}
+
+// Pool returns a pool of at most size sessions, which it opens when needed.
+func (d *Database) Pool(size int32) (*pgxpool.Pool, error) {
+	config := d.config.Copy()
+	config.MaxConns = size
+	config.MaxConnIdleTime = 5 * time.Minute
+	config.PingTimeout = Timeout / 5
+	config.AfterConnect = configure
+	return pgxpool.NewWithConfig(context.Background(), config)
+}
+
+// Close ends a session without waiting on a dead peer.
+func Close(conn *pgx.Conn) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = conn.Close(ctx) // the socket is closed in any case
+}
+
+// TimeZone is the session's.
+func TimeZone(conn *pgx.Conn) string { return conn.PgConn().ParameterStatus("TimeZone") }
+
+func configure(ctx context.Context, conn *pgx.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	results, err := conn.PgConn().Exec(ctx, settings+"; SELECT pg_backend_pid()").ReadAll()
+	if err == nil {
+		conn.PgConn().CustomData()["pid"] = ParseInt(results[len(results)-1].Rows[0][0])
+	}
+	return err
+}
+
+// BackendPID is the session's process, even behind a proxy that makes up its own ids.
+func BackendPID(conn *pgx.Conn) int64 {
+	pid, _ := conn.PgConn().CustomData()["pid"].(int64)
+	return pid
+}
+
+// With lends a session of the pool to use.
+func With(ctx context.Context, pool *pgxpool.Pool, use func(*pgx.Conn) error) error {
+	return pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error { return use(conn.Conn()) })
+}
+
+// ErrStandby marks a server that may yet be promoted.
+var ErrStandby = errors.New("the database is a standby or read-only, where triggers never fire; give the URL of the primary")
+
+func (d *Database) check(ctx context.Context, conn *pgx.Conn) error {
+	var version int
+	var readOnly bool
+	var pid uint32
+	err := conn.QueryRow(ctx, "SELECT current_setting('server_version_num')::int, current_setting('transaction_read_only')::bool, pg_backend_pid()",
+		pgx.QueryExecModeSimpleProtocol).Scan(&version, &readOnly, &pid)
+	switch {
+	case err != nil:
+		return err
+	case version < 140000:
+		return Unusable("the database is PostgreSQL %d, and pgreactive needs 14 or later", version/10000)
+	case readOnly:
+		return ErrStandby
+	case pid != conn.PgConn().PID(): // a proxy made up the id
+		return d.checkSessionIsOurs(ctx, conn, pid)
+	}
+	return nil
+}
+
+// checkSessionIsOurs looks for a pooler that lends our backend to others between transactions.
+func (d *Database) checkSessionIsOurs(ctx context.Context, conn *pgx.Conn, pid uint32) error {
+	other, err := pgx.ConnectConfig(ctx, d.config.ConnConfig)
+	if err != nil {
+		return err
+	}
+	defer Close(other)
+	backend := func(conn *pgx.Conn) (id uint32) {
+		if err == nil {
+			err = conn.QueryRow(ctx, "SELECT pg_backend_pid()", pgx.QueryExecModeSimpleProtocol).Scan(&id)
+		}
+		return id
+	}
+	_, err = other.Exec(ctx, "BEGIN")
+	shared := Code(err) == "08P01" || backend(other) == pid || (backend(conn) != pid && err == nil)
+	if shared {
+		return Unusable("the database URL leads to a pooler in transaction mode, which breaks locks and LISTEN; connect to PostgreSQL directly, or in session mode")
+	}
+	if err != nil {
+		return fmt.Errorf("checking for a pooler: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package pg
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// maxPrepared bounds the memory that a backend spends on our plans.
+const maxPrepared = 1000
+
+// Statement is one step of a pipeline. Arguments and values are text; nil is NULL.
+type Statement struct {
+	SQL  string
+	Args [][]byte
+	// Types are those of the arguments, if the SQL does not settle them.
+	Types []uint32
+	// Generation keeps apart statements whose equal text has different meanings.
+	Generation int64
+	// Once plans the statement for these arguments alone, and does not keep it.
+	Once bool
+	// Row receives each row, whose values it must not keep. An error from it ends the session.
+	Row func(values [][]byte) error
+}
+
+type preparedKey struct {
+	sql        string
+	generation int64
+}
+
+// prepared is what a session has been told to keep.
+type prepared struct {
+	names map[preparedKey]string
+	count int
+}
+
+// Run sends statements in one round trip. On an error it returns the index of the
+// statement that failed; those after it did not run.
+func Run(ctx context.Context, conn *pgx.Conn, statements ...Statement) (int, error) {
+	session := conn.PgConn()
+	cache, _ := session.CustomData()["prepared"].(*prepared)
+	if cache == nil {
+		cache = &prepared{names: map[preparedKey]string{}}
+		session.CustomData()["prepared"] = cache
+	}
+	pipeline := session.StartPipeline(ctx)
+	if len(cache.names) > maxPrepared {
+		for _, name := range cache.names {
+			pipeline.SendDeallocate(name)
+		}
+		clear(cache.names)
+	}
+	var unconfirmed []preparedKey
+	for _, statement := range statements {
+		if statement.Once {
+			pipeline.SendQueryParams(statement.SQL, statement.Args, statement.Types, nil, nil)
+			continue
+		}
+		key := preparedKey{statement.SQL, statement.Generation}
+		name, known := cache.names[key]
+		if !known {
+			cache.count++
+			name = "pgr" + strconv.Itoa(cache.count)
+			cache.names[key] = name
+			unconfirmed = append(unconfirmed, key)
+			pipeline.SendPrepare(name, statement.SQL, statement.Types)
+		}
+		pipeline.SendQueryPrepared(name, statement.Args, nil, nil)
+	}
+	done, err := 0, pipeline.Sync()
+	for err == nil {
+		var reply any
+		reply, err = pipeline.GetResults()
+		switch reply := reply.(type) {
+		case *pgconn.StatementDescription:
+			unconfirmed = unconfirmed[1:]
+		case *pgconn.ResultReader:
+			if err = read(session, reply, statements[done].Row); err == nil {
+				done++
+			}
+		case *pgconn.PipelineSync:
+			return done, pipeline.Close()
+		}
+	}
+	for _, key := range unconfirmed {
+		delete(cache.names, key)
+	}
+	_ = pipeline.Close() // it can only repeat err, or fail in a way that closes the session
+	return min(done, len(statements)-1), err
+}
+
+func read(session *pgconn.PgConn, rows *pgconn.ResultReader, receive func([][]byte) error) error {
+	for receive != nil && rows.NextRow() {
+		if err := receive(rows.Values()); err != nil {
+			_ = session.Conn().Close() // the only way not to read the rest
+			return err
+		}
+	}
+	_, err := rows.Close()
+	return err
+}
+
+// Exec runs statements of our own, within Timeout.
+func Exec(ctx context.Context, conn *pgx.Conn, statements ...Statement) error {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	_, err := Run(ctx, conn, statements...)
+	return err
+}
+
+// ExecOn is Exec on any session of a pool.
+func ExecOn(ctx context.Context, pool *pgxpool.Pool, statements ...Statement) error {
+	return With(ctx, pool, func(conn *pgx.Conn) error { return Exec(ctx, conn, statements...) })
+}
+
+// JSON returns a Row function that decodes the first value.
+func JSON(into any) func([][]byte) error {
+	return func(values [][]byte) error { return json.Unmarshal(values[0], into) }
+}
+
+// Bool returns a Row function that stores the first value.
+func Bool(into *bool) func([][]byte) error {
+	return func(values [][]byte) error {
+		*into = string(values[0]) == "t"
+		return nil
+	}
+}
+
+// Transaction control, as steps of a pipeline.
+var (
+	BeginSnapshot = Statement{SQL: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
+	Rollback      = Statement{SQL: "ROLLBACK"}
+	Commit        = Statement{SQL: "COMMIT"}
+)

@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/pgreactive/pgreactive/engine/fault"
+	"github.com/pgreactive/pgreactive/engine/feed"
+	"github.com/pgreactive/pgreactive/engine/rerun"
+	"github.com/pgreactive/pgreactive/engine/store"
+	"github.com/pgreactive/pgreactive/engine/subscription"
+)
+
+// admission is a caller's right to one result of a subscription.
+type admission struct {
+	subscription *subscription.Subscription
+	binding      subscription.Binding
+}
+
+// admit asks bind about a subscription. An id that this replica does not know may have just been registered elsewhere.
+func (e *Engine) admit(ctx context.Context, queryID string, bind subscription.Binder) (admitted admission, err error) {
+	if admitted.subscription = e.feed.Subscription(queryID); admitted.subscription == nil {
+		if err := checkID(queryID); err != nil {
+			return admitted, err
+		}
+		err := e.call(ctx, func(ctx context.Context) error {
+			_, err := e.ask(ctx, store.Request{QueryID: queryID})
+			return err
+		})
+		if err != nil {
+			return admitted, err
+		}
+		if admitted.subscription = e.feed.Subscription(queryID); admitted.subscription == nil {
+			return admitted, fault.New(fault.UnknownQueryID, "there is no subscription %q; call Subscribe first", queryID)
+		}
+	}
+	admitted.binding, err = bind(admitted.subscription)
+	return admitted, err
+}
+
+// refresh has the leader bring a result up to date. The position has no gen if the subscription was replaced meanwhile.
+func (e *Engine) refresh(ctx context.Context, admitted admission) (position feed.Position, err error) {
+	err = e.call(ctx, func(ctx context.Context) error {
+		reply, err := e.ask(ctx, store.Request{QueryID: admitted.subscription.QueryID, Version: admitted.subscription.Version, Binding: admitted.binding})
+		if position = (feed.Position{Gen: reply.Gen, Seq: reply.Seq}); reply.Error != nil {
+			return reply.Error
+		}
+		return err
+	})
+	return position, err
+}
+
+// sync returns a position that reflects every earlier commit, under a description that has admitted the caller.
+func (e *Engine) sync(ctx context.Context, queryID string, bind subscription.Binder) (admission, feed.Position, error) {
+	for {
+		admitted, err := e.admit(ctx, queryID, bind)
+		if err != nil {
+			return admitted, feed.Position{}, err
+		}
+		position, err := e.refresh(ctx, admitted)
+		if err != nil || (position.Gen != 0 && e.feed.Subscription(queryID) == admitted.subscription) {
+			e.feed.Touch(position.Gen)
+			return admitted, position, err
+		}
+	}
+}
+
+// Sync returns a position that reflects every commit made before the call.
+func (e *Engine) Sync(ctx context.Context, queryID string, bind subscription.Binder) (feed.Position, error) {
+	_, position, err := e.sync(ctx, queryID, bind)
+	return position, err
+}
+
+// Fetch returns, as a Snapshot event, a result that reflects every commit made before the call.
+func (e *Engine) Fetch(ctx context.Context, queryID string, bind subscription.Binder) (*feed.Event, error) {
+	for {
+		admitted, position, err := e.sync(ctx, queryID, bind)
+		if err != nil {
+			return nil, err
+		}
+		if admitted.subscription.Mode == subscription.Notify {
+			return e.fetchAfresh(ctx, admitted, position, bind)
+		}
+		if snapshot := e.feed.Snapshot(position.Gen); snapshot != nil && e.feed.Subscription(queryID) == admitted.subscription {
+			return snapshot, nil
+		}
+	}
+}
+
+// fetchAfresh runs the query of a subscription that stores no result.
+func (e *Engine) fetchAfresh(ctx context.Context, admitted admission, position feed.Position, bind subscription.Binder) (snapshot *feed.Event, err error) {
+	definition := admitted.subscription.Definition
+	lifted, literal, err := e.compiler.Forms(&definition)
+	if err != nil {
+		return nil, err
+	}
+	err = e.call(ctx, func(ctx context.Context) error {
+		query, run, err := e.run(ctx, lifted, literal, admitted.binding, rerun.Rows)
+		if err != nil {
+			return err
+		}
+		// A migration may have changed which row security applies.
+		if _, err := bind(&subscription.Subscription{Definition: definition, Description: query.Description}); err != nil {
+			return err
+		}
+		snapshot = &feed.Event{
+			Kind: feed.Snapshot, Position: position, QueryID: definition.QueryID,
+			Columns: query.Description.Columns, Ordered: query.Description.Ordered, Rows: run.Layout.Settle(run.Rows),
+		}
+		return nil
+	})
+	return snapshot, err
+}

@@ -1,0 +1,239 @@
+package refresh
+
+import (
+	"slices"
+
+	"github.com/pgreactive/pgreactive/engine/pg"
+	"github.com/pgreactive/pgreactive/engine/rerun"
+	"github.com/pgreactive/pgreactive/engine/result"
+)
+
+const (
+	// maxKeys bounds one statement, because the time limit is for each statement.
+	maxKeys = 500
+	// maxSliceBytes bounds the rows that one batch holds. Views past it are run again instead.
+	maxSliceBytes = 16 << 20
+)
+
+// batch refreshes views of one shape and identity together. Each round of
+// statements may ask for another: a lookup finds keys, and partial aggregates are combined.
+type batch struct {
+	batchKey
+	maxRowBytes int
+	works       []*work
+	// calls is the next round.
+	calls []*call
+	// combined are slices that the last round tried to compute without reading them.
+	combined []*slice
+	// widest is the most keys that one view has asked for.
+	widest int
+	size   int
+	err    error
+}
+
+type sliceKey struct {
+	scope int
+	key   result.Row
+}
+
+// slice is the new rows of one slice of one view.
+type slice struct {
+	work *work
+	sliceKey
+	rows []result.Row
+}
+
+// call is one batch statement with its inputs.
+type call struct {
+	callKey
+	sql    string
+	inputs []pg.Array
+	// targets are by tag.
+	targets []*slice
+	receive func(target *slice, values [][]byte)
+	// continues is true if its rows can ask for another round.
+	continues bool
+}
+
+// callKey tells which inputs can share a statement.
+type callKey struct {
+	purpose purpose
+	source  *source
+	scope   int
+	nulls   uint64
+}
+
+type purpose int
+
+const (
+	reading purpose = iota
+	lookingUp
+	aggregating
+	combining
+)
+
+// additive reports whether the changes all came through one source that can adjust its groups.
+func (w *work) additive() bool {
+	first := w.touches[0].source
+	return first.Additive != nil && !slices.ContainsFunc(w.touches, func(t touch) bool { return t.source != first })
+}
+
+func (w *work) refreshable() bool {
+	return w.additive() || !slices.ContainsFunc(w.touches, func(t touch) bool { return t.source.Scoped == nil })
+}
+
+func (b *batch) add(w *work) {
+	b.works, b.widest, w.slices = append(b.works, w), max(b.widest, len(w.touches)), map[sliceKey]*slice{}
+	if w.additive() {
+		b.aggregate(w)
+		return
+	}
+	for _, touch := range w.touches {
+		scoped, key := touch.source.Scoped, touch.row.Pick(touch.source.scopedCells)
+		switch {
+		case scoped.Strict && nullsOf(key, len(scoped.Columns)) != 0:
+		case scoped.Lookup != "":
+			c := b.call(callKey{purpose: lookingUp, source: touch.source}, scoped.Lookup, func(target *slice, values [][]byte) {
+				b.want(target.work, sliceKey{scoped.Scope, result.Row(result.AppendRow(nil, values))})
+			})
+			c.add(c.target(&slice{work: w}), cells(key, len(scoped.Columns)))
+		default:
+			b.want(w, sliceKey{scoped.Scope, key})
+		}
+	}
+}
+
+// want has a slice read, once.
+func (b *batch) want(w *work, key sliceKey) {
+	if w.slices[key] == nil {
+		w.slices[key] = &slice{work: w, sliceKey: key}
+		b.read(w.slices[key])
+	}
+}
+
+func (b *batch) read(s *slice) {
+	scope := b.shape.query.Plan.Scopes[s.scope]
+	key := callKey{purpose: reading, scope: s.scope, nulls: nullsOf(s.key, len(scope.Cells))}
+	c := b.call(key, b.shape.router.sliceSQL(key, scope), b.collect)
+	c.add(c.target(s), cells(s.key, len(scope.Cells)))
+}
+
+func (b *batch) collect(s *slice, values [][]byte) {
+	size := rerun.RowSize(values, b.shape.query.Description.Columns)
+	if b.size += size + 32; size > b.maxRowBytes || b.size > maxSliceBytes {
+		s.work.whole = true
+		return
+	}
+	s.rows = append(s.rows, result.Row(result.AppendRow(make([]byte, 0, size+16), values)))
+}
+
+// aggregate has PostgreSQL aggregate the changed rows, and then combine that with each group's row.
+func (b *batch) aggregate(w *work) {
+	from := w.touches[0].source
+	additive := from.Additive
+	width := len(b.shape.query.Plan.Scopes[additive.Scope].Cells)
+	c := b.call(callKey{purpose: aggregating, source: from}, additive.Partials, func(target *slice, values [][]byte) {
+		w, partials := target.work, result.Row(result.AppendRow(nil, values))
+		key := sliceKey{additive.Scope, partials.Prefix(width)}
+		group, exists := w.view.table.First(key.scope, key.key)
+		if !exists {
+			b.want(w, key)
+			return
+		}
+		w.slices[key] = &slice{work: w, sliceKey: key}
+		b.combined = append(b.combined, w.slices[key])
+		c := b.call(callKey{purpose: combining, source: from}, additive.Combine, b.collect)
+		c.add(c.target(w.slices[key]), cells(partials, len(values)), cells(group.Pick(additive.Accumulators), len(additive.Accumulators)))
+	})
+	tag := c.target(&slice{work: w})
+	for _, touch := range w.touches {
+		c.add(tag, []result.Cell{result.Cell(pg.Int(int64(touch.weight)))}, cells(touch.row.Pick(from.additiveCells), len(from.additiveCells)))
+	}
+}
+
+func (b *batch) call(key callKey, sql string, receive func(*slice, [][]byte)) *call {
+	for _, c := range slices.Backward(b.calls) {
+		if c.callKey == key && len(c.targets) < maxKeys {
+			return c
+		}
+	}
+	c := &call{callKey: key, sql: sql, receive: receive, continues: key.purpose != reading}
+	b.calls = append(b.calls, c)
+	return c
+}
+
+// target returns the tag of the rows that are for a slice.
+func (c *call) target(s *slice) int {
+	c.targets = append(c.targets, s)
+	return len(c.targets) - 1
+}
+
+// add appends one element to each input: the tag, the view's arguments, then the given cells.
+func (c *call) add(tag int, own ...[]result.Cell) {
+	next := 0
+	input := func() *pg.Array {
+		if next++; next > len(c.inputs) {
+			c.inputs = append(c.inputs, pg.Array{})
+		}
+		return &c.inputs[next-1]
+	}
+	input().AddInt(int64(tag))
+	for _, argument := range c.targets[tag].work.view.binding.Arguments {
+		input().Add(argument)
+	}
+	for _, part := range own {
+		for _, cell := range part {
+			if cell == result.Null {
+				input().AddNull()
+			} else {
+				input().Add(cell.Text())
+			}
+		}
+	}
+}
+
+// nextRound returns the statements that are ready, and whether they can lead to more.
+func (b *batch) nextRound() (statements []pg.Statement, more bool) {
+	if !slices.ContainsFunc(b.calls, func(c *call) bool { return c.purpose == combining }) {
+		for _, s := range b.combined {
+			if len(s.rows) == 0 {
+				b.read(s)
+			}
+		}
+		b.combined = nil
+	}
+	if b.err != nil || len(b.calls) == 0 {
+		return nil, false
+	}
+	query := b.shape.query
+	statements = append(statements, query.Session(b.claims, b.shape.budget.timeout(b), tickLockTimeout))
+	for _, c := range b.calls {
+		statement := pg.Statement{SQL: c.sql, Generation: query.Generation, Row: func(values [][]byte) error {
+			c.receive(c.targets[pg.ParseInt(values[0])], values[1:])
+			return nil
+		}}
+		for i := range c.inputs {
+			statement.Args = append(statement.Args, c.inputs[i].Argument())
+		}
+		statements, more = append(statements, statement), more || c.continues
+	}
+	b.calls = nil
+	return statements, more
+}
+
+func cells(row result.Row, count int) []result.Cell {
+	all := make([]result.Cell, count)
+	for i, cell := range row.Cells(count) {
+		all[i] = cell
+	}
+	return all
+}
+
+func nullsOf(key result.Row, count int) (mask uint64) {
+	for i, cell := range key.Cells(count) {
+		if cell == result.Null {
+			mask |= 1 << i
+		}
+	}
+	return mask
+}

@@ -1,0 +1,194 @@
+package refresh
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgreactive/pgreactive/engine/capture"
+	"github.com/pgreactive/pgreactive/engine/feed"
+	"github.com/pgreactive/pgreactive/engine/pg"
+	"github.com/pgreactive/pgreactive/engine/rerun"
+	"github.com/pgreactive/pgreactive/engine/result"
+	"github.com/pgreactive/pgreactive/engine/store"
+)
+
+const (
+	// maxInlineBytes is the largest snapshot that the leader's own session stores.
+	maxInlineBytes = 64 << 10
+	// maxBuffered bounds the changed rows that wait for a job. Past it, its views are simply run again.
+	maxBuffered = 100_000
+)
+
+// job runs views on a worker, in a snapshot of its own. Their changes wait meanwhile.
+type job struct {
+	shape *shape
+	views []*view
+	// tick is the last one before the job began.
+	tick     int64
+	started  time.Time
+	finished bool
+
+	changes  map[uint32][]capture.Change
+	buffered int
+
+	// The worker owns these until it has finished.
+	batch    rerun.Batch
+	products []product
+	runTime  time.Duration
+}
+
+// product is what a worker makes of one view's run.
+type product struct {
+	table   *result.Table
+	rows    []result.Row
+	updates []update
+}
+
+// update takes one output from its published state to the new rows.
+type update struct {
+	output *output
+	head   *store.Head
+	// before has no gen if the output has no history.
+	before feed.State
+	// At most one of these is set.
+	delta    result.Delta
+	snapshot *store.Event
+	// checkpoint is set if one is wanted. It gets its rows from the worker.
+	checkpoint *store.Event
+}
+
+func (j *job) buffer(changes []capture.Change) {
+	if j.changes == nil {
+		j.changes = map[uint32][]capture.Change{}
+	}
+	table := changes[0].Table
+	for _, change := range changes {
+		j.buffered += 1 + len(change.Removed) + len(change.Added)
+	}
+	if j.buffered > maxBuffered {
+		j.changes[table] = []capture.Change{{Xid: 1<<64 - 1, Table: table}}
+		return
+	}
+	j.changes[table] = append(j.changes[table], changes...)
+}
+
+// saw reports whether the job's rows already reflect a change.
+func (j *job) saw(change capture.Change) bool { return j.batch.Snapshot.Sees(change.Xid) }
+
+func (l *Leader) newJob(s *shape, views []*view) *job {
+	j := &job{shape: s, views: views, tick: l.ticks, started: time.Now(), products: make([]product, len(views))}
+	s.jobs[j] = struct{}{}
+	for _, v := range views {
+		v.job, v.due, v.queued = j, false, false
+	}
+	return j
+}
+
+func (l *Leader) startJob(s *shape, views []*view, slow bool) {
+	j := l.newJob(s, views)
+	j.batch = rerun.Batch{Query: s.query, Want: rerun.Rows}
+	if s.key.Notify {
+		j.batch.Want = rerun.OperandsOnly
+	}
+	for i, v := range views {
+		j.batch.Runs = append(j.batch.Runs, &rerun.Run{Binding: v.binding})
+		for _, o := range v.outputs {
+			before, _ := l.Feed.State(o.Gen)
+			u := update{output: o, head: o.newHead(s.query), before: before}
+			if o.wantsCheckpoint {
+				u.checkpoint = l.snapshotEvent(o.head, o.Position, nil)
+			}
+			j.products[i].updates = append(j.products[i].updates, u)
+		}
+	}
+	// Slices can be replaced only if every change is seen.
+	sliced := !l.polled(s) && len(s.query.Plan.Scopes) > 0
+	count := func(jobs int) {
+		if l.jobs.running += jobs; slow {
+			l.jobs.runningSlow += jobs
+		} else {
+			s.running += jobs
+		}
+	}
+	count(1)
+	l.spawn(func(ctx context.Context) {
+		err := l.Runner.Run(ctx, &j.batch)
+		j.runTime = j.batch.Took / time.Duration(len(views))
+		for i, run := range j.batch.Runs {
+			if err == nil && run.Done && run.Failure == nil {
+				err = l.produce(ctx, &j.products[i], run, sliced)
+			}
+		}
+		l.post(func() {
+			count(-1)
+			l.finish(j, err)
+		})
+	})
+}
+
+// produce runs on the worker, and touches nothing of the loop's.
+func (l *Leader) produce(ctx context.Context, p *product, run *rerun.Run, sliced bool) error {
+	if run.Layout != nil {
+		if p.rows = run.Layout.Settle(run.Rows); sliced {
+			p.table = result.NewTable(run.Layout, run.Rows)
+		}
+	}
+	for i := range p.updates {
+		u := &p.updates[i]
+		if old := u.before.Head; old == nil || old.Ordered != u.head.Ordered || !slices.Equal(old.Columns, u.head.Columns) {
+			u.snapshot = l.opening(u.head, p.rows)
+		} else if u.delta = result.Diff(u.before.Rows(), p.rows, old.Ordered); u.delta.Size() > l.MaxDeltaBytes {
+			u.delta, u.snapshot = result.Delta{}, l.snapshotEvent(u.head, feed.Position{Gen: u.before.Gen, Seq: u.before.Seq + 1}, p.rows)
+			u.snapshot.Cause = string(feed.DeltaTooLarge)
+		}
+		if u.checkpoint != nil {
+			u.checkpoint.Rows = p.rows
+		}
+		if err := l.stage(ctx, cmp.Or(u.snapshot, u.checkpoint)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Leader) stage(ctx context.Context, snapshot *store.Event) error {
+	if snapshot == nil || result.Size(snapshot.Rows) <= maxInlineBytes {
+		return nil
+	}
+	return pg.With(ctx, l.Runner.Pool, func(conn *pgx.Conn) error { return store.Stage(ctx, conn, snapshot) })
+}
+
+// checkpoint stores a new snapshot of an output, so that its older events can go.
+// The view pauses while a large one is stored, because the event must directly follow the state that it holds.
+func (l *Leader) checkpoint(o *output) {
+	state, found := l.Feed.State(o.Gen)
+	v := o.view
+	if !found || v == nil || state.Position != o.Position {
+		return
+	}
+	if state.Size <= maxInlineBytes {
+		l.publishCheckpoint(o, l.snapshotEvent(o.head, o.Position, state.Rows()))
+		return
+	}
+	if !v.live() || v.job != nil {
+		o.wantsCheckpoint = true
+		return
+	}
+	l.lag(v)
+	j := l.newJob(v.shape, []*view{v})
+	l.spawn(func(ctx context.Context) {
+		event := l.snapshotEvent(state.Head, state.Position, state.Rows())
+		err := l.stage(ctx, event)
+		l.post(func() {
+			if err == nil && o.view == v && v.job == j && o.Position == state.Position {
+				l.publishCheckpoint(o, event)
+				l.outbox.rebases = append(l.outbox.rebases, rebase{o.Position, event.Rows})
+			}
+			l.release(j)
+		})
+	})
+}

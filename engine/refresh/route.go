@@ -1,0 +1,132 @@
+package refresh
+
+import (
+	"slices"
+
+	"github.com/pgreactive/pgreactive/engine/capture"
+	"github.com/pgreactive/pgreactive/engine/compile"
+	"github.com/pgreactive/pgreactive/engine/result"
+)
+
+// work is what one tick's changes ask of one view.
+type work struct {
+	view *view
+	// whole is true if only a re-run will do.
+	whole   bool
+	touches []touch
+	slices  map[sliceKey]*slice
+}
+
+// touch is a changed row that reaches a view through one source.
+type touch struct {
+	source *source
+	row    result.Row
+	// weight is the number of copies added; negative for copies removed.
+	weight int
+}
+
+type works map[*view]*work
+
+func (w works) of(v *view) *work {
+	if w[v] == nil {
+		w[v] = &work{view: v}
+	}
+	return w[v]
+}
+
+// route finds the work that changes make. Views that are being run get theirs once the run has finished.
+func (l *Leader) route(changes []capture.Change) works {
+	found := works{}
+	byTable := map[uint32][]capture.Change{}
+	for _, change := range changes {
+		byTable[change.Table] = append(byTable[change.Table], change)
+	}
+	for table, changes := range byTable {
+		for s := range l.listeners[table] {
+			for j := range s.jobs {
+				j.buffer(changes)
+			}
+			found.add(s, table, changes, nil)
+		}
+	}
+	// This tick began after these jobs ended, so its snapshot is newer than theirs.
+	for _, j := range l.jobs.finished {
+		if _, current := j.shape.jobs[j]; !current {
+			continue
+		}
+		delete(j.shape.jobs, j)
+		for table, changes := range j.changes {
+			found.add(j.shape, table, slices.DeleteFunc(changes, j.saw), j)
+		}
+	}
+	return found
+}
+
+// add routes one table's changes to those views of a shape whose job is the given one.
+func (w works) add(s *shape, table uint32, changes []capture.Change, j *job) {
+	wanted := func(v *view) bool { return v.job == j && !v.due }
+	for _, input := range s.query.Inputs {
+		if input.Table.OID != table {
+			continue
+		}
+		rows, marked := net(input, changes, s.key.Notify)
+		if marked {
+			for _, v := range s.views {
+				if wanted(v) {
+					w.of(v).whole = true
+				}
+			}
+			return
+		}
+		for v := range s.router.failing {
+			if len(rows) > 0 && wanted(v) {
+				w.of(v).whole = true
+			}
+		}
+		for _, index := range input.Sources {
+			from := &s.router.sources[index]
+			for row, weight := range rows {
+				s.router.match(from, row, func(v *view) {
+					if !wanted(v) {
+						return
+					}
+					if found := w.of(v); v.table == nil {
+						found.whole = true
+					} else {
+						found.touches = append(found.touches, touch{from, row, weight})
+					}
+				})
+			}
+		}
+	}
+}
+
+// net cuts changed rows down to the columns that matter to an input, and cancels those that came and went.
+func net(input *compile.Input, changes []capture.Change, notify bool) (rows map[result.Row]int, marked bool) {
+	rows = map[result.Row]int{}
+	for _, change := range changes {
+		if !input.Captured() {
+			return nil, true
+		}
+		layout := input.Table.Layout
+		if notify && change.Layout == -layout.ID && change.Removed[0].Pick(input.Cells) == change.Added[0].Pick(input.Cells) {
+			continue
+		}
+		if change.Layout != layout.ID {
+			return nil, true
+		}
+		count := func(logged []result.Row, weight int) {
+			for _, row := range logged {
+				if len(input.Cells) != len(layout.Columns) {
+					row = row.Pick(input.Cells)
+				}
+				if rows[row] += weight; rows[row] == 0 {
+					delete(rows, row)
+				}
+			}
+		}
+		count(change.Removed, -1)
+		count(change.Added, 1)
+	}
+	return rows, false
+}

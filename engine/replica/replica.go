@@ -1,0 +1,159 @@
+// Package replica keeps one process in touch with the database: it follows the
+// leader's events, takes over when it can, and carries requests to whoever leads.
+package replica
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/jackc/pgx/v5"
+	"go.uber.org/zap"
+
+	"github.com/pgreactive/pgreactive/engine/pg"
+	"github.com/pgreactive/pgreactive/engine/refresh"
+	"github.com/pgreactive/pgreactive/engine/schema"
+	"github.com/pgreactive/pgreactive/engine/store"
+)
+
+// Replica is one process's part in the service.
+type Replica struct {
+	database *pg.Database
+	env      refresh.Env
+	requests requests
+	// cursor is how far the feed has got. It outlives sessions.
+	cursor store.Cursor
+
+	searchPath atomic.Pointer[string]
+	ready      atomic.Bool
+	leading    atomic.Bool
+	// Started is closed when the replica is first ready, or its first attempt has failed in a way that may pass.
+	Started chan struct{}
+	start   sync.Once
+}
+
+// New returns a replica that has not connected yet.
+func New(database *pg.Database, env refresh.Env) *Replica {
+	return &Replica{
+		database: database, env: env, Started: make(chan struct{}),
+		requests: requests{pending: map[string]*pending{}, unsent: make(chan struct{}, 1)},
+	}
+}
+
+// Ready reports whether the replica is in touch with the database, and has loaded what is published.
+func (r *Replica) Ready() bool { return r.ready.Load() }
+
+// Leading reports whether it is the leader.
+func (r *Replica) Leading() bool { return r.leading.Load() }
+
+// SearchPath is that of the service's connection. The replica must have been ready.
+func (r *Replica) SearchPath() string { return *r.searchPath.Load() }
+
+// Run works until ctx is done, or returns an error that retrying cannot mend.
+func (r *Replica) Run(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	defer cancel()
+	helpers.Go(func() { r.sendRequests(ctx) })
+	helpers.Go(func() { r.tidy(ctx) })
+	pause := &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, RandomizationFactor: 0.3, Multiplier: 1.6, MaxInterval: time.Second}
+	for complaint := ""; ; {
+		err := r.session(ctx)
+		if r.ready.Swap(false) {
+			pause.Reset()
+			complaint = ""
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		// A server that turns into a standby after we have used it may be half-way through a failover.
+		if _, unusable := errors.AsType[*pg.UnusableError](err); unusable || (errors.Is(err, pg.ErrStandby) && r.searchPath.Load() == nil) {
+			return err
+		}
+		r.start.Do(func() { close(r.Started) })
+		if err.Error() != complaint {
+			complaint = err.Error()
+			r.env.Logger.Warn("lost the database; trying again", zap.Error(err))
+		}
+		r.env.Runner.Pool.Reset()
+		r.env.Runner.Control.Reset()
+		select {
+		case <-time.After(pause.NextBackOff()):
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (r *Replica) tidy(ctx context.Context) {
+	for ticks := time.Tick(time.Second); ; {
+		select {
+		case <-ticks:
+			r.env.Feed.Tidy()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// session follows on one connection until it wins the lead, and then leads on it. It always ends with an error.
+func (r *Replica) session(ctx context.Context) error {
+	f := &follower{Replica: r}
+	onNotification := f.notified
+	conn, err := r.database.Connect(ctx, func(payload string) { onNotification(payload) })
+	if err != nil {
+		return err
+	}
+	defer pg.Close(conn)
+	if err := r.prepare(ctx, conn); err != nil {
+		return err
+	}
+	f.conn = conn
+	if err := f.follow(ctx); err != nil {
+		return err
+	}
+	leader := refresh.New(r.env, conn, r.cursor.Event)
+	onNotification = func(string) { leader.Ring() }
+	r.env.Logger.Info("leading")
+	r.leading.Store(true)
+	r.requests.redirect(leader)
+	r.becomeReady()
+	err = leader.Run(ctx)
+	r.requests.redirect(nil)
+	r.leading.Store(false)
+	if r.cursor.Event = leader.LastEvent(); ctx.Err() != nil {
+		resigning, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = store.Resign(resigning, conn) // closing the session does the same, more slowly
+	}
+	return err
+}
+
+func (r *Replica) prepare(ctx context.Context, conn *pgx.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, pg.Timeout)
+	defer cancel()
+	if _, err := conn.Exec(ctx, "SELECT pg_advisory_lock_shared("+schema.Lock(schema.ReplicaLock)+"); LISTEN "+store.EventsChannel+
+		"; SET lock_timeout = 0; SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan"); err != nil {
+		return err
+	}
+	if err := schema.Install(ctx, conn); err != nil {
+		return err
+	}
+	var path string
+	if err := conn.QueryRow(ctx, "SELECT pgr.callers_path()").Scan(&path); err != nil {
+		return err
+	}
+	r.searchPath.Store(&path)
+	return nil
+}
+
+func (r *Replica) becomeReady() {
+	if !r.ready.Swap(true) {
+		r.env.Logger.Info("connected to the database")
+	}
+	r.start.Do(func() { close(r.Started) })
+}

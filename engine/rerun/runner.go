@@ -1,0 +1,252 @@
+// Package rerun runs whole queries, within limits, on sessions that no other work waits for.
+package rerun
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/pgreactive/pgreactive/engine/compile"
+	"github.com/pgreactive/pgreactive/engine/fault"
+	"github.com/pgreactive/pgreactive/engine/pg"
+	"github.com/pgreactive/pgreactive/engine/plan"
+	"github.com/pgreactive/pgreactive/engine/result"
+	"github.com/pgreactive/pgreactive/engine/subscription"
+)
+
+// ErrSchemaChanged means that DDL touched the query, so that what was read must be discarded.
+var ErrSchemaChanged = errors.New("the schema changed")
+
+// lockTimeout is far below deadlock_timeout, so that a migration is never our deadlock victim.
+const lockTimeout = 50 * time.Millisecond
+
+// Limits bound one run.
+type Limits struct {
+	RowBytes, ResultBytes int
+	Time                  time.Duration
+}
+
+// Runner runs queries on Pool, and watches them from Control.
+type Runner struct {
+	Pool, Control *pgxpool.Pool
+	Limits        Limits
+}
+
+// Want is how much of a result to read.
+type Want int
+
+// What a caller can want.
+const (
+	// OperandsOnly does not run the query.
+	OperandsOnly Want = iota
+	// Trial runs it and keeps no rows.
+	Trial
+	// Rows runs it and keeps them.
+	Rows
+)
+
+// Run is one result to compute, and then what came of it.
+type Run struct {
+	Binding subscription.Binding
+
+	// Done is false if an earlier run of the batch failed, so that this one was not tried.
+	Done    bool
+	Failure *fault.Error
+	Layout  *result.Layout
+	Rows    []result.Row
+	// Operands holds the values that each of the plan's filters compares with.
+	Operands [][]result.Cell
+}
+
+// Batch is runs of one query in one snapshot.
+type Batch struct {
+	Query *compile.Query
+	Want  Want
+	Runs  []*Run
+	// Begin, if set, starts the transaction in its own way.
+	Begin func(*pgx.Conn) error
+
+	Snapshot pg.Snapshot
+	// Took does not count waiting for a session.
+	Took time.Duration
+}
+
+// Run works through the batch. Its error is ErrSchemaChanged or a transient fault, and voids all the runs.
+func (r *Runner) Run(ctx context.Context, batch *Batch) error {
+	valid := false
+	err := pg.With(ctx, r.Pool, func(conn *pgx.Conn) error {
+		defer func(started time.Time) { batch.Took = time.Since(started) }(time.Now())
+		if err := r.read(ctx, conn, batch, &valid); err != nil || !conn.IsClosed() {
+			return err
+		}
+		valid = true // a limit ended the session; the failure stands until the next run
+		return nil
+	})
+	if err == nil && !valid {
+		return ErrSchemaChanged
+	}
+	if err != nil {
+		return pg.Fault(err, fault.DatabaseUnavailable, "")
+	}
+	return nil
+}
+
+// step is a statement, and what its failure means.
+type step struct {
+	run   *Run
+	blame fault.Reason
+}
+
+func (r *Runner) read(ctx context.Context, conn *pgx.Conn, batch *Batch, valid *bool) error {
+	statements := []pg.Statement{pg.BeginSnapshot}
+	if batch.Begin != nil {
+		if err := batch.Begin(conn); err != nil {
+			return err
+		}
+		statements = nil
+	}
+	statements = append(statements, pg.Statement{SQL: "SELECT pg_current_snapshot()", Row: func(values [][]byte) (err error) {
+		batch.Snapshot, err = pg.ParseSnapshot(string(values[0]))
+		return err
+	}})
+	steps := make([]step, len(statements))
+	for i, run := range batch.Runs {
+		add := func(blame fault.Reason, statement pg.Statement) {
+			statements, steps = append(statements, statement), append(steps, step{run, blame})
+		}
+		if i == 0 || run.Binding.Claims != batch.Runs[i-1].Binding.Claims {
+			add(fault.QueryFailed, batch.Query.Session(run.Binding.Claims, r.Limits.Time, lockTimeout))
+		}
+		r.compose(batch, run, add)
+	}
+	// Rolling back undoes whatever a function did to the session.
+	closing := []pg.Statement{pg.Rollback, batch.Query.Check(false, valid)}
+	watched, stop := r.watch(ctx, pg.BackendPID(conn))
+	failed, err := pg.Run(watched, conn, append(statements, closing...)...)
+	if cause := stop(); err != nil && cause != nil {
+		return cause
+	}
+	for _, step := range steps {
+		if step.run != nil {
+			step.run.Done = true
+		}
+	}
+	if err != nil && failed < len(steps) && steps[failed].run != nil {
+		failure := pg.Fault(err, steps[failed].blame, batch.Query.Reader)
+		if pg.Transient(failure) {
+			_ = pg.Exec(ctx, conn, pg.Rollback) // else the pool discards the session
+			return failure
+		}
+		r.blame(batch, steps[failed].run, failure)
+		if conn.IsClosed() {
+			return nil
+		}
+		err = pg.Exec(ctx, conn, closing...)
+	}
+	if err != nil && !pg.Transient(pg.Fault(err, fault.QueryFailed, "")) && (failed >= len(steps) || steps[failed].run != nil) {
+		return nil // the check names a relation that is gone
+	}
+	return err
+}
+
+// blame records a run's failure, which voids the batch's other runs: they are not known to be valid, or were not tried.
+func (r *Runner) blame(batch *Batch, failed *Run, failure *fault.Error) {
+	if failure.SQLState == pg.QueryCanceled {
+		failure.Message += "; the limit for one run is " + r.Limits.Time.String()
+	}
+	if failure.Reason == fault.InvalidArguments {
+		failure.Message = "an argument is not valid: " + failure.Message
+	}
+	for _, run := range batch.Runs {
+		run.Done = run == failed
+	}
+	failed.Failure, failed.Rows, failed.Operands = failure, nil, nil
+}
+
+func (r *Runner) compose(batch *Batch, run *Run, add func(fault.Reason, pg.Statement)) {
+	query := batch.Query
+	bound := pg.Statement{Args: pg.Texts(run.Binding.Arguments...), Types: query.ParameterTypes, Generation: query.Generation}
+	if len(bound.Args) > 0 {
+		bound.SQL = "SELECT" // binding is the test
+		add(fault.InvalidArguments, bound)
+	}
+	run.Operands = make([][]result.Cell, len(query.Plan.Filters))
+	if query.Plan.Operands != "" && batch.Want != Trial {
+		bound.SQL, bound.Row = query.Plan.Operands, func(values [][]byte) error {
+			if filter := pg.ParseInt(values[0]); values[1] != nil {
+				run.Operands[filter] = append(run.Operands[filter], result.Cell(result.AppendCell(nil, values[1])))
+			}
+			return nil
+		}
+		add(fault.QueryFailed, bound)
+	}
+	if batch.Want == OperandsOnly {
+		return
+	}
+	if run.Layout, run.Failure = layoutOf(query.Plan, run.Binding.Arguments); run.Failure != nil {
+		return
+	}
+	if window := run.Layout.Window; window != nil {
+		bound.Args = append(slices.Clip(bound.Args), pg.Int(int64(window.Capacity())))
+		bound.Types = append(slices.Clip(bound.Types), pgtype.Int8OID)
+	}
+	var rows result.Collector
+	size := 0
+	// A polled query may hold 'now', which preparing would freeze.
+	bound.SQL, bound.Once = query.Plan.Run, query.Plan.Strategy == subscription.Poll
+	bound.Row = func(values [][]byte) error {
+		rowSize := RowSize(values, query.Description.Columns)
+		if size += rowSize; rowSize > r.Limits.RowBytes {
+			return fault.New(fault.RowTooLarge, "a row has %d bytes, and the limit is %d; select less of it", rowSize, r.Limits.RowBytes)
+		} else if size > r.Limits.ResultBytes {
+			return fault.New(fault.ResultTooLarge, "the result is over the limit of %d bytes; select fewer rows or columns", r.Limits.ResultBytes)
+		}
+		if batch.Want == Rows {
+			rows.Add(values)
+			run.Rows = rows.Rows
+		}
+		return nil
+	}
+	add(fault.QueryFailed, bound)
+}
+
+// RowSize is about the size of a row's visible values as a client gets them.
+func RowSize(values [][]byte, columns []result.Column) int {
+	size := 1
+	for i, value := range values[:min(len(values), len(columns))] {
+		if size += len(value); len(value) > 2 && value[0] == '\\' && columns[i].Kind == result.Bytes {
+			size -= len(value) / 2 // it is hexadecimal here
+		}
+	}
+	return size + len(columns)
+}
+
+func layoutOf(built *plan.Plan, arguments []string) (*result.Layout, *fault.Error) {
+	layout := &result.Layout{Width: built.Width, Sort: built.Sort}
+	for _, scope := range built.Scopes {
+		layout.Scopes = append(layout.Scopes, scope.Cells)
+	}
+	if built.Top == nil {
+		return layout, nil
+	}
+	var counts [2]int
+	for i, count := range []plan.Count{built.Top.Limit, built.Top.Offset} {
+		value := count.Constant
+		if count.Parameter > 0 {
+			var err error
+			if value, err = strconv.ParseInt(strings.TrimSpace(arguments[count.Parameter-1]), 10, 64); err != nil || value < 0 {
+				return nil, fault.New(fault.InvalidArguments, "$%d is a LIMIT or OFFSET, so it must be a whole number that is not negative", count.Parameter)
+			}
+		}
+		counts[i] = int(min(value, 1<<40))
+	}
+	layout.Window = &result.Window{Limit: counts[0], Offset: counts[1]}
+	return layout, nil
+}

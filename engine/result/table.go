@@ -1,0 +1,209 @@
+package result
+
+import "slices"
+
+// Table holds a result with its hidden cells, so that slices of it can be
+// replaced in time that follows their size.
+type Table struct {
+	layout  *Layout
+	rows    []Row
+	free    []int32
+	indexes []index
+	size    int
+	sorted  *list // nil for an unordered result
+	// A top-N table that is partial holds every row that sorts before last, and none that sorts after it.
+	partial bool
+	last    Row
+	// changed counts the copies of each row that came, less those that went, since Commit.
+	changed map[Row]int
+}
+
+// NewTable indexes the rows of a run, which Settle has seen.
+func NewTable(layout *Layout, rows []Row) *Table {
+	t := &Table{layout: layout, rows: make([]Row, 0, len(rows))}
+	for _, cells := range layout.Scopes {
+		t.indexes = append(t.indexes, index{cells: cells, heads: map[uint32]int32{}, links: make([]link, 0, len(rows))})
+	}
+	for _, row := range rows {
+		t.add(row)
+	}
+	if layout.Sort != nil {
+		t.sorted = newList(rows)
+	}
+	if layout.Window != nil && len(rows) >= layout.Window.Capacity() {
+		t.partial, t.last = true, rows[len(rows)-1]
+	}
+	return t
+}
+
+// Size is the number of bytes that the visible cells take.
+func (t *Table) Size() int { return t.size }
+
+// First returns a row of a slice.
+func (t *Table) First(scope int, key Row) (Row, bool) {
+	x := &t.indexes[scope]
+	for id := x.first(key); id != none; id = x.links[id].next {
+		if t.rows[id].Pick(x.cells) == key {
+			return t.rows[id], true
+		}
+	}
+	return "", false
+}
+
+// Replace makes a slice hold the given rows. Slices that were read in one snapshot may overlap.
+func (t *Table) Replace(scope int, key Row, rows []Row) {
+	if t.changed == nil {
+		t.changed = map[Row]int{}
+	}
+	x := &t.indexes[scope]
+	for id := x.first(key); id != none; {
+		current, row := id, t.rows[id]
+		id = x.links[id].next
+		if row.Pick(x.cells) == key {
+			t.changed[row]--
+			t.remove(current)
+		}
+	}
+	for _, row := range rows {
+		if !t.partial || t.layout.Sort.Compare(row, t.last) <= 0 {
+			t.changed[row]++
+			t.add(row)
+		}
+	}
+}
+
+func (t *Table) add(row Row) {
+	id := int32(len(t.rows))
+	if last := len(t.free) - 1; last >= 0 {
+		id, t.free = t.free[last], t.free[:last]
+		t.rows[id] = row
+	} else {
+		t.rows = append(t.rows, row)
+	}
+	t.size += len(row.Prefix(t.layout.Width)) + 1
+	for i := range t.indexes {
+		t.indexes[i].add(id, row)
+	}
+}
+
+func (t *Table) remove(id int32) {
+	for i := range t.indexes {
+		t.indexes[i].remove(id, t.rows[id])
+	}
+	t.size -= len(t.rows[id].Prefix(t.layout.Width)) + 1
+	t.rows[id], t.free = "", append(t.free, id)
+}
+
+// Commit returns what the replacements since the last call did to the visible rows.
+// It returns false if a top-N table has run out of rows; the table is then useless.
+func (t *Table) Commit() (Delta, bool) {
+	var gone, came []Row
+	for row, copies := range t.changed {
+		for ; copies < 0; copies++ {
+			gone = append(gone, row)
+		}
+		for ; copies > 0; copies-- {
+			came = append(came, row)
+		}
+	}
+	t.changed = nil
+	switch {
+	case len(gone)+len(came) == 0:
+		return Delta{}, true
+	case t.sorted == nil:
+		return Diff(t.layout.hide(gone), t.layout.hide(came), false), true
+	case t.layout.Window == nil:
+		return t.quieten(t.move(gone, came)), true
+	}
+	window := t.layout.Window
+	shown := func() []Row { return t.layout.hide(t.sorted.slice(window.Offset, window.Offset+window.Limit)) }
+	before := shown()
+	t.move(gone, came)
+	if t.partial && t.sorted.length < window.Offset+window.Limit {
+		return Delta{}, false
+	}
+	if t.sorted.length > 2*window.Capacity() {
+		*t = *NewTable(t.layout, t.sorted.slice(0, window.Capacity()))
+	}
+	return diffLists(before, shown()), true
+}
+
+// move updates the sorted list, and returns where the rows were and are.
+func (t *Table) move(gone, came []Row) Delta {
+	compare := t.layout.compare
+	slices.SortFunc(gone, compare)
+	slices.SortFunc(came, compare)
+	var delta Delta
+	for i, row := range gone {
+		at := t.sorted.search(row, compare)
+		t.sorted.delete(at)
+		delta.delete(row.Prefix(t.layout.Width), at+i)
+	}
+	after := 0
+	for _, row := range came {
+		at := max(t.sorted.search(row, compare), after) // behind an equal row that has just come
+		t.sorted.insert(at, row)
+		delta.insert(row.Prefix(t.layout.Width), at)
+		after = at + 1
+	}
+	return delta
+}
+
+// quieten removes from a delta what changed only in hidden cells.
+func (t *Table) quieten(raw Delta) Delta {
+	var delta Delta
+	for d, i := 0, 0; d < len(raw.Deleted) || i < len(raw.Inserted); {
+		// Take the rows that lie between the same two untouched rows.
+		untouched := t.sorted.length
+		if d < len(raw.Deleted) {
+			untouched = int(raw.DeletedAt[d]) - d
+		}
+		if i < len(raw.Inserted) {
+			untouched = min(untouched, int(raw.InsertedAt[i])-i)
+		}
+		firstDeleted, firstInserted := d, i
+		for d < len(raw.Deleted) && int(raw.DeletedAt[d])-d == untouched {
+			d++
+		}
+		for i < len(raw.Inserted) && int(raw.InsertedAt[i])-i == untouched {
+			i++
+		}
+		gap := diffLists(raw.Deleted[firstDeleted:d], raw.Inserted[firstInserted:i])
+		for n, row := range gap.Deleted {
+			delta.delete(row, untouched+firstDeleted+int(gap.DeletedAt[n]))
+		}
+		for n, row := range gap.Inserted {
+			delta.insert(row, untouched+firstInserted+int(gap.InsertedAt[n]))
+		}
+	}
+	if t.onlyPassesEquals(delta) {
+		return Delta{}
+	}
+	return delta
+}
+
+// onlyPassesEquals reports whether an applied delta left the visible list as it was.
+func (t *Table) onlyPassesEquals(delta Delta) bool {
+	if len(delta.Deleted) != len(delta.Inserted) || delta.Empty() {
+		return false
+	}
+	count := len(delta.Deleted)
+	// Walk the old list, rebuilt from the new one, beside the new one.
+	d, i := 0, 0
+	from := int(min(delta.DeletedAt[0], delta.InsertedAt[0]))
+	for at, survivor := from, from; at <= int(max(delta.DeletedAt[count-1], delta.InsertedAt[count-1])); at++ {
+		var old Row
+		if d < count && int(delta.DeletedAt[d]) == at {
+			old, d = delta.Deleted[d], d+1
+		} else {
+			for i < count && int(delta.InsertedAt[i]) == survivor {
+				i, survivor = i+1, survivor+1
+			}
+			old, survivor = t.sorted.at(survivor).Prefix(t.layout.Width), survivor+1
+		}
+		if old != t.sorted.at(at).Prefix(t.layout.Width) {
+			return false
+		}
+	}
+	return true
+}

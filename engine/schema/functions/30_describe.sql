@@ -1,0 +1,142 @@
+-- What the planner knows of a relation: a plan.Relation, less how the query reaches it.
+CREATE OR REPLACE FUNCTION pgr.describe_relation(relation oid, invoker oid, read integer[]) RETURNS jsonb
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (
+    SELECT jsonb_build_object(
+        'oid', c.oid::bigint, 'schema', n.nspname, 'name', c.relname, 'kind', c.relkind,
+        'columns', (
+            SELECT jsonb_agg(jsonb_build_object(
+                'name', attname, 'type', pgr.describe_type(atttypid, attcollation), 'not_null', attnotnull,
+                'read', read && ARRAY[0, attnum]) ORDER BY attnum)
+            FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
+        'unwatchable', CASE
+            WHEN c.relkind = 'v' THEN NULL
+            WHEN c.relkind = 'm' THEN 'a materialized view cannot have triggers'
+            WHEN c.relkind = 'f' THEN 'no trigger sees writes on a foreign server'
+            WHEN c.relkind = 'S' THEN 'a sequence cannot have triggers'
+            WHEN c.oid < 16384 OR n.nspname = 'pgr' THEN 'a catalog cannot have triggers'
+            WHEN read && '{-1,-2,-3,-4,-5}' THEN 'the query reads a system column, which can change without a write'
+            WHEN m.has_foreign THEN 'it has a foreign partition or child, and no trigger sees writes on a foreign server' END,
+        'inherited', c.relkind = 'r' AND m.count > 1,
+        'members', m.tables,
+        'selectable', has_schema_privilege(invoker, n.oid, 'USAGE') AND has_table_privilege(invoker, c.oid, 'SELECT')
+                      AND has_schema_privilege(n.oid, 'USAGE'),
+        'indexes', (
+            SELECT jsonb_agg(jsonb_build_object(
+                'columns', (SELECT jsonb_agg(coalesce(a.attname, '') ORDER BY k.place)
+                            FROM unnest(i.indkey::int2[]) WITH ORDINALITY k (attnum, place)
+                            LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = k.attnum
+                            WHERE k.place <= i.indnkeyatts),
+                'primary', i.indisprimary, 'unique', i.indisunique,
+                'predicate', pg_get_expr(i.indpred, i.indrelid)) ORDER BY i.indexrelid)
+            FROM pg_index i JOIN pg_class x ON x.oid = i.indexrelid JOIN pg_am m ON m.oid = x.relam
+            WHERE i.indrelid = c.oid AND i.indisvalid AND m.amname IN ('btree', 'hash')),
+        'definition', CASE c.relkind WHEN 'v' THEN pg_get_viewdef(c.oid) END,
+        'security_invoker', (SELECT option_value::boolean FROM pg_options_to_table(c.reloptions) WHERE option_name = 'security_invoker'),
+        'security_invoker', pgr.is_security_invoker(c.reloptions),
+        'row_security', c.relrowsecurity)
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
+         LATERAL (SELECT count(*), bool_or(kind = 'f') AS has_foreign,
+                         array_agg(member::bigint ORDER BY member) FILTER (WHERE kind = 'r') AS tables
+                  FROM pgr.members(c.oid)) m
+    WHERE c.oid = relation);
+END $$;
+
+-- The GRANT that a role needs in order to read columns of a relation; NULL if it has it.
+CREATE OR REPLACE FUNCTION pgr.missing_grant(relation oid, reader oid, direct boolean, columns integer[]) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    namespace oid := (SELECT relnamespace FROM pg_class WHERE oid = relation);
+BEGIN
+    IF direct AND NOT has_schema_privilege(reader, namespace, 'USAGE') THEN
+        RETURN format('GRANT USAGE ON SCHEMA %s TO %s', namespace::regnamespace, reader::regrole);
+    END IF;
+    IF NOT has_any_column_privilege(reader, relation, 'SELECT') OR EXISTS (
+        SELECT FROM pg_attribute WHERE attrelid = relation AND NOT attisdropped
+          AND (attnum = ANY (columns) OR (attnum > 0 AND 0 = ANY (columns)))
+          AND NOT has_column_privilege(reader, relation, attnum, 'SELECT')) THEN
+        RETURN format('GRANT SELECT ON %s TO %s', relation::regclass, reader::regrole);
+    END IF;
+    RETURN NULL;
+END $$;
+
+-- All that a view over a query depends on: a plan.Input, and what the engine needs beside it.
+CREATE OR REPLACE FUNCTION pgr.describe_view(probe oid, invoker oid) RETURNS jsonb
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (
+    WITH reached AS MATERIALIZED (SELECT * FROM pgr.reach(probe, invoker)),
+    evaluated AS MATERIALIZED (
+        SELECT r.relation, e.* FROM (SELECT DISTINCT relation, reader FROM reached) r, pgr.expressions(r.relation, r.reader, invoker) e),
+    code AS MATERIALIZED (SELECT string_agg(tree, ' ') AS trees FROM evaluated),
+    -- A policy reads columns of its own table without naming the table.
+    policy_columns AS (
+        SELECT e.relation, d.refobjsubid AS attnum FROM evaluated e
+        JOIN pg_depend d ON d.classid = 'pg_policy'::regclass AND d.objid = e.policy
+         AND d.refclassid = 'pg_class'::regclass AND d.refobjid = e.relation AND d.refobjsubid <> 0
+        UNION ALL
+        SELECT relation, 0 FROM evaluated WHERE policy IS NOT NULL AND tree LIKE '%:varattno 0 %'),
+    relations AS MATERIALIZED (
+        SELECT r.relation, (SELECT c FROM pg_class c WHERE c.oid = r.relation) AS class,
+               bool_or(r.in_policy) AS in_policy, bool_or(r.direct) AS direct, bool_or(NOT r.in_policy) AS in_query,
+               bool_and(r.reader = invoker) AS as_invoker,
+               coalesce(array_agg(attnum) FILTER (WHERE NOT r.in_policy AND attnum IS NOT NULL), '{}') AS selected,
+               array_remove(array_agg(attnum), NULL) || ARRAY(SELECT p.attnum FROM policy_columns p WHERE p.relation = r.relation) AS read
+        FROM reached r LEFT JOIN unnest(r.columns) attnum ON true
+        WHERE r.relation <> probe GROUP BY r.relation),
+    functions AS MATERIALIZED (
+        SELECT p.*, p.oid < 16384 AS built_in FROM pg_proc p
+        WHERE p.oid = ANY ((SELECT pgr.called_functions(trees) FROM code)::oid[]) AND p.oid <> 'pgr.param'::regproc
+          AND (p.oid >= 16384 OR p.provolatile <> 'i' OR p.prokind <> 'f' OR p.proretset))
+    SELECT jsonb_build_object(
+        'resolved', pg_get_viewdef(probe),
+        'relations', (
+            SELECT jsonb_agg(pgr.describe_relation(r.relation, invoker, r.read) || jsonb_build_object(
+                'read_by_policy', r.in_policy,
+                'policies', (SELECT jsonb_agg(jsonb_build_object('permissive', polpermissive, 'using', pg_get_expr(polqual, polrelid)))
+                             FROM pgr.policies(r.relation, invoker) WHERE r.as_invoker)) ORDER BY r.relation)
+            FROM relations r),
+        'functions', (
+            SELECT jsonb_agg(jsonb_build_object(
+                'schema', (SELECT nspname FROM pg_namespace WHERE oid = f.pronamespace), 'name', f.proname, 'arity', f.pronargs,
+                'built_in', f.built_in, 'kind', f.prokind, 'volatility', f.provolatile, 'returns_set', f.proretset, 'language', l.lanname,
+                'body', CASE WHEN NOT f.built_in AND l.lanname IN ('sql', 'plpgsql')
+                             THEN coalesce(pg_get_function_sqlbody(f.oid), f.prosrc) END))
+            FROM functions f JOIN pg_language l ON l.oid = f.prolang),
+        'reads_clock', trees ~ '\{SQLVALUEFUNCTION :op [0-8] ',
+        'samples', trees LIKE '%{TABLESAMPLECLAUSE %',
+        'locks_rows', (SELECT tree LIKE '%{ROWMARKCLAUSE %' FROM evaluated WHERE relation = probe),
+        'tables', (SELECT count(*) FROM relations WHERE in_query AND (class).relkind <> 'v'),
+        'widest', (
+            SELECT jsonb_build_object('table', r.relation::regclass::text, 'columns', count(*))
+            FROM relations r JOIN pg_attribute a ON a.attrelid = r.relation
+            WHERE (r.class).relkind <> 'v' AND a.attnum > 0 AND NOT a.attisdropped AND r.selected && ARRAY[0, a.attnum]
+            GROUP BY r.relation ORDER BY count(*) DESC LIMIT 1),
+        'missing_grants', ARRAY(
+            SELECT DISTINCT needed FROM reached, pgr.missing_grant(relation, reader, direct, columns) needed
+            WHERE relation <> probe AND needed IS NOT NULL),
+        'bypassed_tables', ARRAY(
+            SELECT DISTINCT relation::regclass::text FROM reached JOIN relations r USING (relation)
+            WHERE (r.class).relrowsecurity AND NOT reached.in_policy AND NOT pgr.row_security_applies(relation, reader)),
+        -- What hides behind a function or a materialized view may be any table.
+        'secured', EXISTS (SELECT FROM relations r, pgr.members(r.relation) m WHERE m.secured)
+            OR EXISTS (SELECT FROM relations r, pg_partition_ancestors(r.relation) a JOIN pg_class c ON c.oid = a.relid
+                       WHERE (r.class).relispartition AND c.relrowsecurity)
+            OR ((EXISTS (SELECT FROM functions WHERE CASE WHEN built_in THEN proname LIKE '%\_to\_xml%' ELSE provolatile <> 'i' END)
+                 OR EXISTS (SELECT FROM relations WHERE (class).relkind = 'm'))
+                AND EXISTS (SELECT FROM pg_class WHERE relrowsecurity)),
+        'named', ARRAY(SELECT relation::regclass::text FROM relations WHERE direct AND (class).relkind <> 'S'),
+        'objects', jsonb_build_object(
+            'relations', ARRAY(SELECT DISTINCT pgr.object('relation', m.member) FROM relations r, pgr.members(r.relation) m),
+            'names', ARRAY(SELECT pgr.object('name', relation) FROM relations),
+            'others', ARRAY(
+                SELECT pgr.object('function', oid) FROM functions WHERE NOT built_in
+                UNION
+                SELECT pgr.object('role', reader) FROM reached
+                WHERE pg_get_userbyid(invoker) <> current_user OR EXISTS (SELECT FROM relations WHERE (class).relrowsecurity)
+                UNION
+                SELECT pgr.object('type', type) FROM pgr.user_types(
+                    ARRAY(SELECT hit[1]::oid FROM regexp_matches(trees, ':(?:var|const|result|funcresult)type ([0-9]{5,})', 'g') hit)) type)))
+    FROM code);
+END $$;

@@ -1,0 +1,69 @@
+-- Microseconds of the clock. SQL draws odd ids from it and the leader even ones, so none is ever used twice.
+CREATE OR REPLACE FUNCTION pgr.clock() RETURNS bigint LANGUAGE sql VOLATILE
+RETURN (extract(epoch FROM clock_timestamp()) * 1000000)::bigint;
+
+-- Tells the place where the unlogged tables were written from a copy, a restore or a promoted standby.
+CREATE OR REPLACE FUNCTION pgr.identity() RETURNS text LANGUAGE sql VOLATILE
+RETURN (SELECT concat_ws('/', system_identifier, left(pg_walfile_name(pg_current_wal_lsn()), 8), 'pgr.events'::regclass::oid)
+        FROM pg_control_system());
+
+-- Whether the stored events continue what was published. After a restart of PostgreSQL the files may be an
+-- older copy, so a replica must vouch for them with the epoch and the last event that it saw.
+CREATE OR REPLACE FUNCTION pgr.intact(seen_epoch bigint, seen_event bigint) RETURNS boolean LANGUAGE sql VOLATILE
+RETURN EXISTS (SELECT FROM pgr.leader WHERE identity = pgr.identity() AND CASE
+    WHEN epoch = seen_epoch THEN greatest(last_event, (SELECT max(id) FROM pgr.events)) >= seen_event
+    ELSE server_start = pg_postmaster_start_time() END);
+
+INSERT INTO pgr.leader (identity, server_start, epoch, term, as_of, last_event)
+SELECT pgr.identity(), pg_postmaster_start_time(), now, now, clock_timestamp(), now FROM pgr.clock() now
+WHERE (SELECT version = 0 FROM pgr.installation);
+
+-- Sends messages to the leader through the change log, so that they commit in order with writes.
+CREATE OR REPLACE FUNCTION pgr.tell_leader(messages text[]) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    INSERT INTO pgr.changes (xid, layout, relation, added)
+    SELECT pg_current_xact_id(), 0, 0, ARRAY[message] FROM unnest(messages) message;
+    {{ring}}
+END $$;
+
+-- Stores a definition and returns its version: the old one if nothing differs.
+CREATE OR REPLACE FUNCTION pgr.define(wanted pgr.definitions) RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    version bigint := pgr.version_of(wanted);
+BEGIN
+    IF version IS NOT NULL THEN
+        RETURN version;
+    END IF;
+    wanted.version := pgr.clock() / 1024 * 1024 + nextval('pgr.subscribes') % 512 * 2 + 1;
+    wanted.subscribed_at := clock_timestamp();
+    INSERT INTO pgr.definitions SELECT wanted.* ON CONFLICT (query_id) DO UPDATE SET
+        (query, mode, parameters, audience, public, role, bypass_rls, expire_after, version, search_path, on_channel, subscribed_at, num_tables) =
+        (wanted.query, wanted.mode, wanted.parameters, wanted.audience, wanted.public, wanted.role, wanted.bypass_rls,
+         wanted.expire_after, wanted.version, wanted.search_path, wanted.on_channel, wanted.subscribed_at, wanted.num_tables);
+    PERFORM pgr.tell_leader(ARRAY[json_build_object('defined', wanted.query_id)::text]);
+    RETURN wanted.version;
+END $$;
+
+-- The version of a stored definition that equals the given one.
+CREATE OR REPLACE FUNCTION pgr.version_of(wanted pgr.definitions) RETURNS bigint
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (SELECT version FROM pgr.definitions d WHERE query_id = wanted.query_id
+        AND (query, mode, parameters, audience, public, role, bypass_rls, expire_after, search_path, on_channel) IS NOT DISTINCT FROM
+            (wanted.query, wanted.mode, wanted.parameters, wanted.audience, wanted.public, wanted.role, wanted.bypass_rls,
+             wanted.expire_after, wanted.search_path, wanted.on_channel));
+END $$;
+
+-- Removes a definition; with a version, only that one.
+CREATE OR REPLACE FUNCTION pgr.undefine(id text, only_version bigint) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    DELETE FROM pgr.definitions WHERE query_id = id AND version = coalesce(only_version, version);
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+    PERFORM nextval('pgr.unsubscribes'), pgr.tell_leader(ARRAY[json_build_object('defined', id)::text]);
+    RETURN true;
+END $$;

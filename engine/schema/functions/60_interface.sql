@@ -1,0 +1,116 @@
+-- Stores a definition and the result of this moment. The leader installs the triggers, because doing
+-- so in the caller's transaction would deadlock with writers; it then publishes what changed meanwhile.
+CREATE OR REPLACE FUNCTION pgr.register(id text, query text, mode text, audience jsonb, is_public boolean, bypass_rls boolean, path text)
+RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    wanted pgr.definitions;
+    statement text;
+    first record;
+    allowed bigint := (SELECT settings -> 'max_results' FROM pgr.installation);
+BEGIN
+    IF length(id) > 64 THEN
+        PERFORM pgr.refuse('QUERY_ID_TOO_LONG', format('the query id has %s characters, and the limit is 64', length(id)));
+    ELSIF id IS NULL OR id COLLATE "C" !~ '^[A-Za-z0-9_-]+$' THEN
+        PERFORM pgr.refuse('INVALID_QUERY_ID', 'a query id is 1 to 64 of A-Z, a-z, 0-9, "_" and "-"');
+    ELSIF length(query) > 2048 THEN
+        PERFORM pgr.refuse('QUERY_TOO_LONG', format('the query has %s characters, and the limit is 2048; move part of it into a view', length(query)));
+    ELSIF mode IS NULL OR mode NOT IN ('delta', 'notify') THEN
+        PERFORM pgr.refuse('INVALID_ARGUMENTS', format('the mode is %L; it must be ''delta'' or ''notify''', mode));
+    ELSIF jsonb_typeof(audience) <> 'object' OR audience = '{}' THEN
+        PERFORM pgr.refuse('INVALID_ARGUMENTS', 'an audience is a JSON object with at least one key');
+    ELSIF audience IS NOT NULL AND is_public THEN
+        PERFORM pgr.refuse('INVALID_ARGUMENTS', 'a subscription is public or has an audience, not both');
+    END IF;
+    statement := pgr.one_statement(coalesce(query, ''), path);
+    wanted := jsonb_populate_record(wanted, jsonb_build_object(
+        'query_id', id, 'query', query, 'mode', mode, 'audience', audience, 'public', coalesce(is_public, false), 'role', '',
+        'bypass_rls', coalesce(bypass_rls, false), 'search_path', path, 'on_channel', true,
+        'num_tables', pgr.resolve(statement, path, '') -> 'tables'));
+    IF pgr.version_of(wanted) IS NULL THEN
+        IF (SELECT count(*) FROM pgr.definitions WHERE query_id <> id) >= allowed THEN
+            PERFORM pgr.refuse('LIMIT_REACHED', format('the limit of %s live results is reached; unsubscribe from some', allowed));
+        END IF;
+        SELECT * INTO first FROM pgr.run(statement, path, mode = 'delta');
+        wanted.version := pgr.define(wanted);
+        INSERT INTO pgr.snapshots (id, part, columns, lines)
+        VALUES (wanted.version, 0, first.columns, CASE WHEN cardinality(first.rows) = 0 THEN '' ELSE E'+\t' || array_to_string(first.rows, E'\n+\t') END)
+        ON CONFLICT DO NOTHING;
+    END IF;
+    RETURN jsonb_build_object('status', 'subscribed', 'query_id', id, 'mode', mode, 'tables', wanted.num_tables);
+END $$;
+
+-- It does not pin search_path, because it must read the caller's. Its body was bound when it was created.
+CREATE OR REPLACE FUNCTION pgr.subscribe(p_query_id text, p_query text, p_mode text = 'delta', p_audience jsonb = NULL,
+                                         p_public boolean = false, p_bypass_rls boolean = false)
+RETURNS jsonb LANGUAGE sql SECURITY DEFINER
+RETURN pgr.register(p_query_id, p_query, p_mode, p_audience, p_public, p_bypass_rls, pgr.callers_path());
+
+CREATE OR REPLACE FUNCTION pgr.unsubscribe(p_query_id text) RETURNS boolean
+LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+RETURN pgr.undefine(p_query_id, NULL);
+
+-- Stable, so that it reads the events and the snapshot at one moment.
+CREATE OR REPLACE FUNCTION pgr.fetch(p_query_id text) RETURNS jsonb
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    definition pgr.definitions;
+    base pgr.events;
+    head jsonb;
+    status jsonb;
+    last_seq bigint;
+    deltas text[];
+    columns jsonb;
+    rows text[];
+BEGIN
+    SELECT * INTO definition FROM pgr.definitions WHERE query_id = p_query_id;
+    IF NOT FOUND THEN
+        PERFORM pgr.refuse('UNKNOWN_QUERY_ID', format('there is no subscription %L', p_query_id));
+    ELSIF definition.parameters IS NOT NULL OR definition.role <> '' THEN
+        PERFORM pgr.refuse('INVALID_ARGUMENTS', format('%L is a template, whose result depends on the caller; fetch it over gRPC', p_query_id));
+    END IF;
+    SELECT * INTO base FROM pgr.events WHERE version = definition.version ORDER BY id DESC LIMIT 1;
+    IF FOUND THEN
+        head := base.body::jsonb -> 'head';
+        columns := head -> 'columns';
+    ELSE
+        SELECT s.id, 0, 0, s.id, s.columns INTO base.gen, base.seq, base.id, base.snapshot, columns
+        FROM pgr.snapshots s WHERE s.id = definition.version;
+        IF NOT FOUND THEN
+            RAISE object_not_in_prerequisite_state USING MESSAGE = format(
+                '%L has no stored result yet; check that the service is running and that the query works', p_query_id);
+        END IF;
+    END IF;
+    SELECT coalesce(max(seq), 0), coalesce(array_agg(body ORDER BY id) FILTER (WHERE kind = 'delta'), '{}'),
+           (array_agg(body ORDER BY id DESC) FILTER (WHERE kind IN ('status', 'snapshot')))[1]::jsonb -> 'status'
+    INTO last_seq, deltas, status FROM pgr.events WHERE gen = base.gen AND id >= base.id;
+    IF status ? 'error' THEN
+        PERFORM pgr.refuse('QUERY_FAILED', 'the query is failing: ' || (status #>> '{error,message}'));
+    ELSIF definition.mode = 'notify' THEN
+        SELECT * INTO columns, rows FROM pgr.run(pgr.one_statement(definition.query, definition.search_path), definition.search_path, true);
+    ELSE
+        rows := pgr.replay(base.snapshot, deltas, head @> '{"ordered": true}');
+    END IF;
+    RETURN jsonb_build_object('gen', base.gen, 'seq', last_seq, 'rows', pgr.spell_rows(rows, columns));
+END $$;
+
+CREATE OR REPLACE VIEW pgr.subscriptions AS
+SELECT query_id, query AS query_text, num_tables, subscribed_at,
+       coalesce((SELECT seq FROM pgr.events
+                 WHERE gen = (SELECT e.gen FROM pgr.events e WHERE e.version = d.version ORDER BY e.id DESC LIMIT 1)
+                 ORDER BY id DESC LIMIT 1), 0) AS invalidation_count,
+       mode, audience
+FROM pgr.definitions d;
+
+CREATE OR REPLACE FUNCTION pgr.get_subscriptions() RETURNS SETOF pgr.subscriptions
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+AS 'SELECT * FROM pgr.subscriptions ORDER BY query_id';
+
+CREATE OR REPLACE FUNCTION pgr.stats() RETURNS TABLE (metric text, value bigint)
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    VALUES ('active_subscriptions', (SELECT count(*) FROM pgr.definitions)),
+           ('max_subscriptions', (SELECT (settings -> 'max_results')::bigint FROM pgr.installation)),
+           ('total_subscribes', (SELECT last_value FROM pgr.subscribes)),
+           ('total_unsubscribes', (SELECT last_value FROM pgr.unsubscribes)),
+           ('total_invalidations', (SELECT coalesce(max(invalidations), 0) FROM pgr.leader)),
+           ('total_recomputes', (SELECT coalesce(max(recomputes), 0) FROM pgr.leader))
+$$;

@@ -1,0 +1,154 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgreactive/pgreactive/engine/capture"
+	"github.com/pgreactive/pgreactive/engine/pg"
+	"github.com/pgreactive/pgreactive/engine/schema"
+)
+
+// Cursor is how far a replica has read the events.
+type Cursor struct {
+	// Epoch changes when the events start again from nothing.
+	Epoch int64
+	Event int64
+}
+
+// Poll is what a follower learns each time it looks.
+type Poll struct {
+	// Won is true if this session now holds the leader's lock.
+	Won bool `json:"won"`
+	// Intact is true if the stored events continue the follower's cursor.
+	Intact bool `json:"intact"`
+	// Sound is true if they are of use to a replica that holds nothing.
+	Sound     bool  `json:"sound"`
+	Epoch     int64 `json:"epoch"`
+	Term      int64 `json:"term"`
+	Beat      int64 `json:"beat"`
+	LastEvent int64 `json:"last_event"`
+	// Lag is how long ago all results that say nothing else were known to be current.
+	Lag time.Duration `json:"lag"`
+}
+
+var pollSQL = `SELECT json_build_object('won', CASE WHEN $3 THEN pg_try_advisory_lock(` + schema.Lock(schema.LeaderLock) + `) END,
+	'intact', pgr.intact($1, $2), 'sound', pgr.intact(0, 0), 'epoch', epoch, 'term', term, 'beat', beat,
+	'last_event', greatest(last_event, (SELECT max(id) FROM pgr.events)),
+	'lag', (extract(epoch FROM clock_timestamp() - as_of) * 1e9)::bigint)
+	FROM (SELECT) nothing LEFT JOIN pgr.leader ON true`
+
+// Look reads the state of the store and, if campaign is true, tries to become the leader.
+func Look(ctx context.Context, conn *pgx.Conn, cursor Cursor, campaign bool) (poll Poll, err error) {
+	err = pg.Exec(ctx, conn, pg.Statement{
+		SQL: pollSQL, Args: [][]byte{pg.Int(cursor.Epoch), pg.Int(cursor.Event), fmt.Append(nil, campaign)}, Row: pg.JSON(&poll),
+	})
+	return poll, err
+}
+
+var leaderLock = fmt.Sprintf(`pg_locks WHERE locktype = 'advisory' AND (classid, objid, objsubid) = (%s, 2) AND granted
+	AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`, schema.Lock(schema.LeaderLock))
+
+// LeaderPID returns the backend that holds the leader's lock, or 0.
+func LeaderPID(ctx context.Context, conn *pgx.Conn) (pid int64, err error) {
+	err = pg.Exec(ctx, conn, pg.Statement{SQL: "SELECT pid FROM " + leaderLock, Row: pg.JSON(&pid)})
+	return pid, err
+}
+
+// Depose ends all the sessions of the replica that leads, if its backend is still the given one.
+func Depose(ctx context.Context, conn *pgx.Conn, pid int64) error {
+	return pg.Exec(ctx, conn, pg.Statement{
+		SQL: `SELECT pg_terminate_backend(a.pid) FROM pg_stat_activity a JOIN pg_stat_activity leader
+			ON a.pid = leader.pid OR (a.application_name = leader.application_name AND a.application_name LIKE 'pgreactive %')
+			WHERE leader.pid = $1 AND a.pid <> pg_backend_pid() AND leader.pid IN (SELECT pid FROM ` + leaderLock + `)`,
+		Args: [][]byte{pg.Int(pid)},
+	})
+}
+
+// Reset empties the unlogged tables, and starts a new epoch.
+func Reset(ctx context.Context, conn *pgx.Conn) (cursor Cursor, err error) {
+	// TRUNCATE of the log would wait for writers, and the xids of a restored one mean nothing here.
+	err = pg.Exec(ctx, conn, patient,
+		pg.Statement{SQL: "DELETE FROM pgr.changes"}, pg.Statement{SQL: "DELETE FROM pgr.events"},
+		pg.Statement{SQL: "DELETE FROM pgr.snapshots"}, pg.Statement{SQL: "DELETE FROM pgr.leader"},
+		pg.Statement{
+			SQL: `INSERT INTO pgr.leader (identity, server_start, epoch, term, as_of, last_event)
+				SELECT pgr.identity(), pg_postmaster_start_time(), now, 0, clock_timestamp(), now FROM pgr.clock() now RETURNING epoch`,
+			Row: pg.JSON(&cursor.Epoch),
+		})
+	cursor.Event = cursor.Epoch
+	return cursor, err
+}
+
+// Settings are what the SQL interface needs of the leader's configuration.
+type Settings struct {
+	TimeZone       string `json:"time_zone"`
+	MaxResults     int    `json:"max_results"`
+	MaxResultBytes int    `json:"max_result_bytes"`
+	MaxRowBytes    int    `json:"max_row_bytes"`
+}
+
+// Term is the start of a leader's time in office.
+type Term struct {
+	// Clock is the database's, in microseconds.
+	Clock int64 `json:"clock"`
+	// Snapshot sees every message that is not the new leader's to answer.
+	Snapshot string `json:"snapshot"`
+	// TwoPhase is true if the database allows PREPARE TRANSACTION.
+	TwoPhase bool `json:"two_phase"`
+}
+
+// BeginTerm announces a new leader, upon which followers send their requests again.
+func BeginTerm(ctx context.Context, conn *pgx.Conn, settings Settings) (term Term, err error) {
+	encoded, err := json.Marshal(settings)
+	if err != nil {
+		return term, err
+	}
+	err = pg.Exec(ctx, conn, patient,
+		pg.Statement{SQL: "UPDATE pgr.installation SET settings = $1 WHERE settings <> $1", Args: [][]byte{encoded}},
+		pg.Statement{
+			SQL: `UPDATE pgr.leader SET term = pgr.clock(), beat = beat + 1, server_start = pg_postmaster_start_time()
+				RETURNING json_build_object('clock', term, 'snapshot', pg_current_snapshot()::text,
+					'two_phase', current_setting('max_prepared_transactions') <> '0'), pg_notify('` + EventsChannel + `', 'term')`,
+			Row: pg.JSON(&term),
+		})
+	return term, err
+}
+
+// Resign gives up the session's locks, and tells the followers so that one takes over at once.
+func Resign(ctx context.Context, conn *pgx.Conn) error {
+	return pg.Exec(ctx, conn, patient, pg.Statement{SQL: "SELECT pg_advisory_unlock_all(), pg_notify('" + EventsChannel + "', 'term')"})
+}
+
+// Heartbeat is what the leader writes about once a second.
+type Heartbeat struct {
+	Lag       time.Duration
+	LastEvent int64
+	// Invalidations and Recomputes are counted since the last one.
+	Invalidations, Recomputes int64
+}
+
+var beatSQL = `UPDATE pgr.leader SET beat = beat + 1, as_of = clock_timestamp() - $3::bigint * interval '1 microsecond',
+	last_event = $4, invalidations = invalidations + $5, recomputes = recomputes + $6 RETURNING ` + capture.UnreadSQL
+
+// Beat shows that the leader is alive, and reports whether the log has changes past its cursor.
+func Beat(ctx context.Context, conn *pgx.Conn, cursor pg.Snapshot, beat Heartbeat) (unread bool, err error) {
+	found := false
+	err = pg.Exec(ctx, conn, pg.Statement{
+		SQL:  beatSQL,
+		Args: append(cursor.Arguments(), pg.Int(beat.Lag.Microseconds()), pg.Int(beat.LastEvent), pg.Int(beat.Invalidations), pg.Int(beat.Recomputes)),
+		Row: func(values [][]byte) error {
+			found = true
+			return pg.Bool(&unread)(values)
+		},
+	})
+	if err == nil && !found {
+		err = errors.New("pgr.leader has been emptied")
+	}
+	return unread, err
+}

@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/pgreactive/pgreactive/engine/fault"
+	"github.com/pgreactive/pgreactive/engine/feed"
+	"github.com/pgreactive/pgreactive/engine/subscription"
+)
+
+// Stream is one caller's view of a result. It is for one goroutine.
+type Stream struct {
+	engine  *Engine
+	ctx     context.Context //nolint:containedctx // it is the stream's lifetime, so that Next need not set up a wait for each event
+	cancel  context.CancelFunc
+	queryID string
+	bind    subscription.Binder
+	cursor  *feed.Cursor
+
+	// alarm rings when a heartbeat may be due.
+	alarm    *time.Timer
+	alarmed  atomic.Bool
+	lastSent time.Time
+}
+
+// Stream opens a stream, which the caller must Close. Errors of bind come back as they are.
+// A result that this replica already holds is served from memory.
+func (e *Engine) Stream(ctx context.Context, queryID string, bind subscription.Binder, resume *feed.Position) (*Stream, error) {
+	s := &Stream{engine: e, queryID: queryID, bind: bind, cursor: e.feed.NewCursor(), lastSent: time.Now()}
+	s.ctx, s.cancel = e.join(ctx)
+	context.AfterFunc(s.ctx, s.cursor.Wake)
+	s.alarm = time.AfterFunc(s.alarmInterval(), func() {
+		s.alarmed.Store(true)
+		s.cursor.Wake()
+	})
+	err := s.attach(resume)
+	if err == nil && s.stale() != nil {
+		// A leader that has just taken over may be a moment from catching up.
+		_, err = e.Sync(s.ctx, queryID, bind)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Stream) alarmInterval() time.Duration {
+	return min(s.engine.config.HeartbeatInterval-time.Since(s.lastSent), s.engine.config.StaleAfter/4)
+}
+
+func (s *Stream) attach(resume *feed.Position) error {
+	for {
+		admitted, err := s.engine.admit(s.ctx, s.queryID, s.bind)
+		if err != nil || s.cursor.Attach(admitted.subscription, admitted.binding, resume) {
+			return err
+		}
+		if _, err := s.engine.refresh(s.ctx, admitted); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Stream) stale() error {
+	if lag := time.Since(s.cursor.AsOf()); lag > s.engine.config.StaleAfter {
+		return fault.New(fault.Stale, "the result has not been known to be current for %s; connect again and resume", lag.Round(time.Second))
+	}
+	return nil
+}
+
+// Next blocks until there is an event. Once the stream's context ends, it returns the cause.
+func (s *Stream) Next() (*feed.Event, error) {
+	for s.ctx.Err() == nil {
+		beat := false
+		if s.alarmed.Load() {
+			if err := s.stale(); err != nil {
+				return nil, err
+			}
+			if beat = time.Since(s.lastSent) >= s.engine.config.HeartbeatInterval; beat {
+				s.lastSent = time.Now()
+			}
+			s.alarmed.Store(false)
+			s.alarm.Reset(s.alarmInterval())
+		}
+		event, detached, err := s.cursor.Next(beat)
+		switch {
+		case event != nil || err != nil:
+			s.lastSent = time.Now()
+			return event, err
+		case !detached:
+			s.cursor.Wait()
+		default:
+			if err := s.reattach(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return nil, context.Cause(s.ctx)
+}
+
+func (s *Stream) reattach() error {
+	err := s.attach(nil)
+	if fault.Is(err, fault.UnknownQueryID) {
+		return feed.Gone(s.queryID)
+	}
+	return err
+}
+
+// Restart makes Next give an overflow and a snapshot.
+func (s *Stream) Restart(reason feed.OverflowReason) { s.cursor.Restart(reason) }
+
+// Close releases the stream.
+func (s *Stream) Close() {
+	s.alarm.Stop()
+	s.cancel()
+	s.cursor.Close()
+}
