@@ -195,10 +195,10 @@ func (t *totals) finish() {
 		for i, typ := range types {
 			columns[i] = inputs.input(typ)
 		}
-		return "LATERAL (SELECT " + list(columns) + ") " + alias + cellNames(len(types))
+		return ", LATERAL (SELECT " + list(columns) + ") " + alias + cellNames(len(types))
 	}
-	from := []string{bind("pgr_partial", t.partialTypes), bind("pgr_old", t.accumulatorTypes), forEach(row, "q", t.top.width())}
-	t.combine = inputs.statement("SELECT "+list(slices.Concat([]string{batchTag}, t.output.cells)), list(from))
+	from := bind("pgr_partial", t.partialTypes) + bind("pgr_old", t.accumulatorTypes) + forEach(row, "q", t.top.width())
+	t.combine = inputs.statement("SELECT "+list(slices.Concat([]string{batchTag}, t.output.cells)), from)
 }
 
 // additive returns the rule's statements for one table, whose place in the FROM clause the changed row takes.
@@ -221,7 +221,7 @@ func (t *totals) additive(table *item) *Additive {
 	for i := range t.keys {
 		groupBy = append(groupBy, strconv.Itoa(i+2))
 	}
-	rows := "LATERAL (SELECT " + list(append(slices.Clone(t.columns), weight+" AS weight")) + " " + from + " OFFSET 0) p" + cellNames(len(t.columns))
+	rows := forEach("SELECT "+list(append(slices.Clone(t.columns), weight+" AS weight"))+" "+from, "p", len(t.columns))
 	additive.Partials = inputs.statement("SELECT "+batchTag+", "+list(t.partials), rows+" GROUP BY "+list(groupBy))
 	return additive
 }

@@ -38,7 +38,7 @@ func (b *batch) input(typ Type) string {
 // key adds an input of a type wide enough for a key from either side of a join.
 func (b *batch) key(typ Type) string { return b.input(Type{Name: typ.family()}) }
 
-// statement returns a SELECT, whose rest follows the batch in its FROM clause. Both may use the query's $n.
+// statement returns a SELECT, whose rest follows the first entry of its FROM clause, the batch. Both may use the query's $n.
 func (b *batch) statement(head, rest string) string {
 	arrays := make([]string, len(b.inputs))
 	for i := range arrays {
@@ -48,13 +48,13 @@ func (b *batch) statement(head, rest string) string {
 		return replaceParameters(sql, b.parameters, func(number int) string { return "pgr_batch." + cellName(number) })
 	}
 	// OFFSET 0 makes the casts happen once, so that a key reaches the query as a plain value that an index can take.
-	return fmt.Sprintf("%s FROM (SELECT %s FROM unnest(%s) u%s OFFSET 0) pgr_batch, %s",
+	return fmt.Sprintf("%s FROM (SELECT %s FROM unnest(%s) u%s OFFSET 0) pgr_batch%s",
 		bind(head), list(b.inputs), list(arrays), cellNames(len(arrays)), bind(rest))
 }
 
-// forEach returns a FROM entry that runs a query once for each row before it.
+// forEach returns a further FROM entry, which runs a query once for each row before it.
 func forEach(query, alias string, width int) string {
-	return "LATERAL (" + query + " OFFSET 0) " + alias + cellNames(width)
+	return ", LATERAL (" + query + " OFFSET 0) " + alias + cellNames(width)
 }
 
 func cellName(position int) string { return "c" + strconv.Itoa(position) }

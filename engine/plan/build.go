@@ -90,7 +90,7 @@ func (b *builder) incremental(order []sortKey, top *Top) map[*trace]Source {
 	if len(sources) == 0 && totals == nil {
 		return nil
 	}
-	p.Sort, p.Top = b.output.sort(order), top
+	p.Sort, p.Rankings, p.Top = b.output.sort(order), rankings(b.in, order), top
 	if totals != nil {
 		totals.finish()
 		for _, t := range where(b.changes(), b.isSummable) {

@@ -102,11 +102,11 @@ func balanced(tokens []token) bool {
 	for _, t := range tokens {
 		if t.kind == openParenthesis {
 			depth++
-		} else if t.kind == closeParenthesis {
-			depth--
 		}
-		if depth < 0 {
-			return false
+		if t.kind == closeParenthesis {
+			if depth--; depth < 0 {
+				return false
+			}
 		}
 	}
 	return depth == 0

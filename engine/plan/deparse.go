@@ -58,7 +58,7 @@ func withMarkedOperands(tree *pg.SelectStmt) *pg.SelectStmt {
 		for _, operand := range operands {
 			switch operand.GetNode().(type) {
 			case *pg.Node_AExpr, *pg.Node_BoolExpr, *pg.Node_NullTest, *pg.Node_BooleanTest, *pg.Node_CollateClause,
-				*pg.Node_SubLink, *pg.Node_AArrayExpr, *pg.Node_CaseExpr, *pg.Node_CoalesceExpr, *pg.Node_MinMaxExpr:
+				*pg.Node_SubLink, *pg.Node_AArrayExpr, *pg.Node_CaseExpr, *pg.Node_CoalesceExpr, *pg.Node_MinMaxExpr, *pg.Node_FuncCall:
 				operand.Node = pg.MakeFuncCallNode([]*pg.Node{pg.MakeStrNode(parenthesesMark)}, []*pg.Node{{Node: operand.Node}}, 0).Node
 			}
 		}
@@ -70,6 +70,10 @@ func withMarkedOperands(tree *pg.SelectStmt) *pg.SelectStmt {
 			mark(node.Lexpr, node.Rexpr)
 		case *pg.SubLink:
 			mark(node.Testexpr)
+		case *pg.FuncCall:
+			if node.Funcformat == pg.CoercionForm_COERCE_SQL_SYNTAX { // such as AT TIME ZONE
+				mark(node.Args...)
+			}
 		case interface{ GetArg() *pg.Node }:
 			mark(node.GetArg())
 		}

@@ -77,7 +77,7 @@ func (a *analysis) adviseIndexes(relation *Relation) string {
 	for _, t := range a.changes() {
 		var key []*term
 		for _, f := range t.key {
-			key = append(key, f.term.origin())
+			key = append(key, cmp.Or(f.term.origin(), f.from))
 		}
 		searches = append(searches, key)
 	}

@@ -102,7 +102,7 @@ func (a *analysis) lookup(t *trace, key []fact) (statement string, inputs []*ter
 	for _, f := range key {
 		outputs = append(outputs, l.use(f.value))
 	}
-	var from []string
+	var from string
 	for _, s := range where(t.steps, func(s *step) bool { return l.aliases[s] != "" }) {
 		var columns, conditions []string
 		for _, column := range l.selected[s] {
@@ -115,9 +115,9 @@ func (a *analysis) lookup(t *trace, key []fact) (statement string, inputs []*ter
 			conditions = append(conditions, a.deparseExpression(c))
 		}
 		query := "SELECT " + list(columns) + " " + a.deparseFrom([]*pg.Node{s.item.node}, nil) + whereAll(conditions)
-		from = append(from, forEach(query, l.aliases[s], len(columns)))
+		from += forEach(query, l.aliases[s], len(columns))
 	}
-	return l.batch.statement("SELECT DISTINCT "+list(outputs), list(from)), l.inputs
+	return l.batch.statement("SELECT DISTINCT "+list(outputs), from), l.inputs
 }
 
 // use returns SQL for a value, and adds what it needs to the statement.

@@ -21,6 +21,9 @@ func (a *analysis) predicate(clause *pg.Node, n *namespace) []*trace {
 // sublink is the rule for a subquery in an expression. Its value changes only for the outer rows that it is
 // correlated with. IN also ties it to the column tested, unless a NULL in it could turn false to NULL for every row.
 func (a *analysis) sublink(link *pg.SubLink, n *namespace, nullIsFalse bool) []*trace {
+	if link.Testexpr.GetRowExpr() != nil && len(link.OperName) > 1 {
+		a.refuse(unreadable) // PostgreSQL prints the first column's operator for all of them
+	}
 	tested := a.expression(link.Testexpr, n)
 	q := a.query(link.Subselect.GetSelectStmt(), n)
 	q.chooseForEach(n.items)

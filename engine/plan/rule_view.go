@@ -18,11 +18,6 @@ func (a *analysis) view(node *pg.Node, view *Relation) rows {
 	q := a.query(tree, nil)
 	a.inClosedView = wasClosed
 
-	for i, column := range view.Columns[:min(len(view.Columns), len(q.names))] {
-		if q.names[i] != column.Name { // a renamed column of a set operation or VALUES
-			q.names[i], inlined = column.Name, false
-		}
-	}
 	if inlined {
 		node.Node = subqueryNode(tree, alias)
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v5"
@@ -74,6 +75,8 @@ func (k sortKey) standIn() (string, result.Order) {
 		return "array_position(enum_range(NULL::" + k.typ.Name + "), " + column + "::" + k.typ.Name + ")", result.DecimalOrder
 	case slices.Contains(timeTypes, k.typ.Name):
 		return "EXTRACT(epoch FROM " + column + ")", result.DecimalOrder
+	case k.typ.Exact && k.typ.Order == 0:
+		return column, result.CollatedOrder
 	}
 	return column, k.typ.Order
 }
@@ -81,13 +84,10 @@ func (k sortKey) standIn() (string, result.Order) {
 // whyUnsortable says why Go cannot keep rows in an order; it is empty if it can.
 func whyUnsortable(keys []sortKey) string {
 	for _, key := range keys {
-		if _, order := key.standIn(); order != 0 {
-			continue
+		if _, order := key.standIn(); order == 0 {
+			return "rows cannot be kept in the order of " + cmp.Or(key.typ.Name, "this expression") +
+				"; order by a number or a value " + keyTypes + ", or sort in the client"
 		}
-		if key.typ.family() == "text" {
-			return `only PostgreSQL can order text in this collation; add COLLATE "C" to the ORDER BY, or sort in the client`
-		}
-		return "only PostgreSQL can order by " + key.typ.Name + "; order by a number, time, enum, boolean or uuid, or sort in the client"
 	}
 	return ""
 }
@@ -98,6 +98,21 @@ func (o *output) sort(keys []sortKey) (sort result.Sort) {
 		sort = append(sort, result.SortKey{Cell: o.cell(expression), Order: order, Descending: key.descending, NullsFirst: key.nullsFirst})
 	}
 	return sort
+}
+
+// rankings returns Plan.Rankings.
+func rankings(in *Input, keys []sortKey) (statements map[int]string) {
+	for i, key := range keys {
+		if _, order := key.standIn(); order != result.CollatedOrder {
+			continue
+		}
+		if statements == nil {
+			statements = map[int]string{}
+		}
+		inputs := newBatch(in)
+		statements[i] = inputs.statement("SELECT "+batchTag+", "+inputs.input(key.typ), " ORDER BY 1, 2")
+	}
+	return statements
 }
 
 // settleTies keeps tied rows from changing places, or crossing the LIMIT, each time that a query runs again.

@@ -25,6 +25,8 @@ type batch struct {
 	calls []*call
 	// combined are slices that the last round tried to compute without reading them.
 	combined []*slice
+	// ranked is true once the last round, for an order that only PostgreSQL knows, has been asked for.
+	ranked bool
 	// widest is the most keys that one view has asked for.
 	widest int
 	size   int
@@ -61,6 +63,7 @@ type callKey struct {
 	source  *source
 	scope   int
 	nulls   uint64
+	sortKey int
 }
 
 type purpose int
@@ -70,6 +73,7 @@ const (
 	lookingUp
 	aggregating
 	combining
+	ranking
 )
 
 // additive reports whether the changes all came through one source that can adjust its groups.
@@ -157,7 +161,7 @@ func (b *batch) call(key callKey, sql string, receive func(*slice, [][]byte)) *c
 			return c
 		}
 	}
-	c := &call{callKey: key, sql: sql, receive: receive, continues: key.purpose != reading}
+	c := &call{callKey: key, sql: sql, receive: receive, continues: key.purpose != reading && key.purpose != ranking}
 	b.calls = append(b.calls, c)
 	return c
 }
@@ -202,10 +206,14 @@ func (b *batch) nextRound() (statements []pg.Statement, more bool) {
 		}
 		b.combined = nil
 	}
+	query := b.shape.query
+	if more = query.Plan.Rankings != nil && !b.ranked; more && b.err == nil && len(b.calls) == 0 {
+		b.rank()
+		b.ranked, more = true, false
+	}
 	if b.err != nil || len(b.calls) == 0 {
 		return nil, false
 	}
-	query := b.shape.query
 	statements = append(statements, query.Session(b.claims, b.shape.budget.timeout(b), tickLockTimeout))
 	for _, c := range b.calls {
 		statement := pg.Statement{SQL: c.sql, Generation: query.Generation, Row: func(values [][]byte) error {

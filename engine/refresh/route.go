@@ -15,6 +15,8 @@ type work struct {
 	whole   bool
 	touches []touch
 	slices  map[sliceKey]*slice
+	// ranks holds texts in PostgreSQL's order, by sort key.
+	ranks map[int][]result.Cell
 }
 
 // touch is a changed row that reaches a view through one source.

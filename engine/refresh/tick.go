@@ -92,6 +92,9 @@ func (l *Leader) conclude(t *transaction) {
 // apply replaces a view's slices and publishes the difference. It returns false if only a re-run will do.
 func (l *Leader) apply(w *work) bool {
 	table := w.view.table
+	for key, texts := range w.ranks {
+		table.Rank(key, texts)
+	}
 	for key, slice := range w.slices {
 		table.Replace(key.scope, key.key, slice.rows)
 	}

@@ -17,6 +17,8 @@ const (
 	FloatOrder
 	// ByteOrder is for boolean, uuid, and text in the C collation.
 	ByteOrder
+	// CollatedOrder is for text that only PostgreSQL can order. Go can tell ties; the rest takes Table.Rank.
+	CollatedOrder
 )
 
 // Compare orders two cells, neither of them Null.
@@ -24,7 +26,7 @@ func (o Order) Compare(a, b Cell) int {
 	switch {
 	case a == b:
 		return 0
-	case o == ByteOrder:
+	case o == ByteOrder, o == CollatedOrder:
 		return strings.Compare(a.Text(), b.Text())
 	}
 	if byRank := cmp.Compare(rank(a), rank(b)); byRank != 0 {
@@ -76,6 +78,15 @@ type SortKey struct {
 	Order      Order
 	Descending bool
 	NullsFirst bool
+
+	ranks map[Cell]int
+}
+
+func (k *SortKey) compare(a, b Cell) int {
+	if k.ranks != nil {
+		return cmp.Compare(k.ranks[a], k.ranks[b])
+	}
+	return k.Order.Compare(a, b)
 }
 
 // Sort is a whole ORDER BY.
@@ -94,7 +105,7 @@ func (s Sort) Compare(a, b Row) int {
 			}
 			return 1
 		}
-		if order := key.Order.Compare(x, y); order != 0 {
+		if order := key.compare(x, y); order != 0 {
 			if key.Descending {
 				return -order
 			}
