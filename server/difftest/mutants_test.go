@@ -1,0 +1,35 @@
+//go:build mutants
+
+package difftest
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/pgreactive/pgreactive/server/testkit"
+)
+
+func TestMutants(t *testing.T) {
+	for _, fault := range plantedFaults {
+		t.Run(fault.name, func(t *testing.T) {
+			path, text := fault.plant(t)
+			mutant, overlay := filepath.Join(t.TempDir(), fault.file), filepath.Join(t.TempDir(), "overlay.json")
+			replacements, err := json.Marshal(map[string]any{"Replace": map[string]string{path: mutant}})
+			testkit.Must(t, err)
+			testkit.Must(t, os.WriteFile(mutant, []byte(text), 0o600))
+			testkit.Must(t, os.WriteFile(overlay, replacements, 0o600))
+
+			output, _ := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-failfast",
+				"-run", "^TestDifferential$", ".", "-schemas", "40", "-queries", "60").CombinedOutput()
+			if !strings.Contains(string(output), wrongCopy) {
+				t.Fatalf("the fault was not caught:\n%s", output)
+			}
+			t.Logf("caught with %s", regexp.MustCompile(`seed=\d+`).Find(output))
+		})
+	}
+}
