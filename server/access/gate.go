@@ -1,0 +1,129 @@
+package access
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+	"go.uber.org/zap"
+)
+
+// AdminRole is the "role" claim of an admin.
+const AdminRole = "service_role"
+
+var errExpired = Refuse(TokenExpired, "the token has expired: get a new one, and resume")
+
+// tokenFaults words the parser's errors, whose own text can quote the token.
+var tokenFaults = []struct {
+	err  error
+	text string
+}{
+	{jwt.ErrTokenMalformed, "it is not a JWT"},
+	{jwt.ErrTokenUnverifiable, "its key is unknown"},
+	{jwt.ErrTokenSignatureInvalid, "its signature or algorithm is wrong"},
+	{jwt.ErrTokenRequiredClaimMissing, `it lacks "exp", or an "iss" or "aud" that this server needs`},
+	{jwt.ErrTokenInvalidIssuer, "it is from another issuer"},
+	{jwt.ErrTokenInvalidAudience, "it is for another audience"},
+	{jwt.ErrTokenNotValidYet, "it is not valid yet"},
+}
+
+// Gate turns tokens into callers.
+type Gate struct {
+	config Config
+	parser *jwt.Parser
+	keys   *keySet // nil without JWKS
+	quotas *quotas
+}
+
+// NewGate takes a valid Config, and how long a result outlives its last caller. The gate must be closed.
+func NewGate(config Config, resultLinger time.Duration, log *zap.Logger) (*Gate, error) {
+	gate := &Gate{config: config, quotas: newQuotas(config, resultLinger)}
+	algorithms := []string{}
+	if config.Secret != "" {
+		algorithms = append(algorithms, secretAlgorithms...)
+	}
+	if config.JWKSURL != "" {
+		algorithms = append(algorithms, publicAlgorithms...)
+		var err error
+		if gate.keys, err = newKeySet(config.JWKSURL, log); err != nil {
+			return nil, fmt.Errorf("--jwks-url: %w", err)
+		}
+	}
+	options := []jwt.ParserOption{jwt.WithValidMethods(algorithms), jwt.WithExpirationRequired(), jwt.WithJSONNumber(), jwt.WithIssuer(config.Issuer)}
+	if config.Audience != "" {
+		options = append(options, jwt.WithAudience(config.Audience))
+	}
+	gate.parser = jwt.NewParser(options...)
+	return gate, nil
+}
+
+// Close stops fetching keys.
+func (g *Gate) Close() {
+	if g.keys != nil {
+		g.keys.close()
+	}
+}
+
+// Authenticate reads the value of an authorization header.
+func (g *Gate) Authenticate(ctx context.Context, authorization string) (*Caller, error) {
+	if !g.config.NeedsTokens() {
+		return &Caller{Admin: true, gate: g}, nil
+	}
+	scheme, token, _ := strings.Cut(authorization, " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return nil, Refuse(TokenMissing, `the call needs the header "authorization: Bearer <JWT>"`)
+	}
+	all := jwt.MapClaims{}
+	_, err := g.parser.ParseWithClaims(strings.TrimSpace(token), all, func(token *jwt.Token) (any, error) {
+		if _, shared := token.Method.(*jwt.SigningMethodHMAC); shared {
+			return []byte(g.config.Secret), nil
+		}
+		return g.keys.find(ctx, token)
+	})
+	if err != nil {
+		return nil, explain(err)
+	}
+	expiry, _ := all.GetExpirationTime() // the parser has checked it
+	subject, _ := all.GetSubject()
+	caller := &Caller{Admin: all["role"] == AdminRole, gate: g, subject: subject, expiry: expiry.Time, claims: claims(all)}
+	if !caller.Admin && subject == "" {
+		return nil, Refuse(TokenInvalid, `the token is invalid: it needs a "sub" that is a string`)
+	}
+	return caller, nil
+}
+
+func explain(err error) error {
+	if errors.Is(err, errNoKeys) {
+		return Refuse(KeysUnavailable, "the server has not been able to fetch the keys that check tokens: retry")
+	}
+	for _, known := range tokenFaults {
+		if errors.Is(err, known.err) {
+			return Refuse(TokenInvalid, "the token is invalid: %s", known.text)
+		}
+	}
+	if errors.Is(err, jwt.ErrTokenExpired) { // last, since a new token would not mend the other faults
+		return errExpired
+	}
+	return Refuse(TokenInvalid, "the token is invalid: a standard claim has the wrong type")
+}
+
+// Caller is who made a call.
+type Caller struct {
+	Admin bool
+
+	gate    *Gate
+	subject string
+	expiry  time.Time // zero without tokens
+	claims  claims
+}
+
+// UntilExpiry returns a context that ends with TOKEN_EXPIRED when the caller's token does.
+func (c *Caller) UntilExpiry(ctx context.Context) (context.Context, context.CancelFunc) {
+	if c.expiry.IsZero() {
+		return ctx, func() {}
+	}
+	return context.WithDeadlineCause(ctx, c.expiry, errExpired)
+}

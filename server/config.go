@@ -1,0 +1,73 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/pgreactive/pgreactive/engine"
+	"github.com/pgreactive/pgreactive/server/access"
+)
+
+// Addresses has one "host:port" for each listener. An empty one is off.
+type Addresses struct {
+	GRPC    string
+	HTTP    string // Connect and gRPC-Web
+	Metrics string
+	Health  string // gRPC health alone, never with TLS, which Kubernetes probes lack
+}
+
+// Config is how a server runs. Start from DefaultConfig.
+type Config struct {
+	Engine engine.Config
+	Access access.Config
+	Listen Addresses
+
+	// CORSOrigins are the other web origins that may call, such as "https://app.example.com".
+	CORSOrigins     []string
+	TLSCert, TLSKey string
+	// MaxConnectionAge makes clients reconnect, so that they spread over new replicas. Zero is never.
+	MaxConnectionAge time.Duration
+}
+
+// DefaultConfig returns the documented defaults.
+func DefaultConfig() Config {
+	return Config{
+		Engine: engine.DefaultConfig(),
+		Access: access.DefaultConfig(),
+		Listen: Addresses{GRPC: "127.0.0.1:50051", HTTP: "127.0.0.1:8080"},
+	}
+}
+
+func (c *Config) validate() error {
+	switch {
+	case c.Listen.GRPC == "":
+		return errors.New("--listen is empty: give an address such as 127.0.0.1:50051")
+	case (c.TLSCert == "") != (c.TLSKey == ""):
+		return errors.New("TLS needs both --tls-cert and --tls-key")
+	case c.MaxConnectionAge < 0:
+		return errors.New("--max-connection-age is negative")
+	}
+	for _, origin := range c.CORSOrigins {
+		if err := c.validateOrigin(origin); err != nil {
+			return fmt.Errorf("--cors-origins: %w", err)
+		}
+	}
+	return c.Access.Validate()
+}
+
+func (c *Config) validateOrigin(origin string) error {
+	if origin == anyOrigin {
+		if !c.Access.NeedsTokens() {
+			return errors.New(`without a JWT setting, "*" would let every web page read the database: list the origins`)
+		}
+		return nil
+	}
+	parsed, err := url.Parse(origin)
+	if err != nil || parsed.Host == "" || strings.Contains(origin, "*") || !strings.EqualFold(origin, parsed.Scheme+"://"+parsed.Host) {
+		return fmt.Errorf("%q is not an origin: write a scheme and a host with no path, such as https://app.example.com", origin)
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"connectrpc.com/vanguard"
+	"connectrpc.com/vanguard/vanguardgrpc"
+	"github.com/rs/cors"
+	"go.uber.org/zap"
+
+	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
+)
+
+const (
+	anyOrigin         = "*"
+	readHeaderTimeout = 10 * time.Second
+	idleTimeout       = 2 * time.Minute
+	preflightSeconds  = 7200
+	// jsonGrowth is the most that JSON inflates a message: a null is 4 bytes, or 27 characters.
+	jsonGrowth = 8
+)
+
+// webTransport serves Connect and gRPC-Web through the same handlers. They get
+// a grpc.Server of their own, because one that serves HTTP cannot stop gracefully.
+func (s *Server) webTransport() (transport, error) {
+	largestMessage := jsonGrowth * max(maxRequestBytes, s.config.Engine.MaxRowBytes, s.config.Engine.MaxDeltaBytes)
+	api := s.newAPIServer()
+	transcoder, err := vanguardgrpc.NewTranscoder(api, vanguard.WithDefaultServiceOptions(
+		vanguard.WithTargetCodecs(vanguard.CodecProto),
+		vanguard.WithTargetProtocols(vanguard.ProtocolGRPC),
+		vanguard.WithMaxMessageBufferBytes(uint32(min(largestMessage, 1<<31-1))),
+	))
+	if err != nil {
+		return transport{}, err
+	}
+	var tlsConfig *tls.Config
+	if s.certificate != nil {
+		tlsConfig = s.certificate.tlsConfig()
+	}
+	return s.transportOfHTTP(s.guardOrigins(s.limitRequests(transcoder)), tlsConfig), nil
+}
+
+func (s *Server) limitRequests(next http.Handler) http.Handler {
+	return http.MaxBytesHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.config.MaxConnectionAge > 0 && r.URL.Path == pb.LiveQueryService_Stream_FullMethodName && r.ProtoMajor == 1 {
+			w.Header().Set("Connection", "close") // or the client would resume on the same replica
+		}
+		next.ServeHTTP(w, r)
+	}), maxRequestBytes)
+}
+
+// guardOrigins refuses other origins outright. CORS alone only hides the response, after the call has run.
+func (s *Server) guardOrigins(next http.Handler) http.Handler {
+	listed := func(origin string) bool {
+		return slices.ContainsFunc(s.config.CORSOrigins, func(allowed string) bool {
+			return allowed == anyOrigin || strings.EqualFold(allowed, origin)
+		})
+	}
+	next = cors.New(cors.Options{
+		AllowOriginFunc: listed,
+		AllowedMethods:  []string{http.MethodPost},
+		AllowedHeaders:  []string{"*"},
+		ExposedHeaders:  []string{"Grpc-Status", "Grpc-Message", "Grpc-Status-Details-Bin"},
+		MaxAge:          preflightSeconds,
+	}).Handler(next)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if origin := r.Header.Get("Origin"); origin != "" && !listed(origin) && !isOriginOf(origin, r.Host) {
+			http.Error(w, "this origin is not in --cors-origins", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func isOriginOf(origin, host string) bool {
+	parsed, err := url.Parse(origin)
+	return err == nil && parsed.Host != "" && strings.EqualFold(parsed.Host, host)
+}
+
+func (s *Server) transportOfHTTP(handler http.Handler, tlsConfig *tls.Config) transport {
+	errorLog, _ := zap.NewStdLogAt(s.log, zap.DebugLevel) // fails only for an unknown level
+	server := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !s.admitsHost(r.Host) {
+				http.Error(w, foreignHostMessage, http.StatusForbidden)
+				return
+			}
+			handler.ServeHTTP(w, r)
+		}),
+		TLSConfig:         tlsConfig,
+		Protocols:         new(http.Protocols),
+		HTTP2:             &http.HTTP2Config{SendPingTimeout: pingIdlePeerAfter, PingTimeout: pingTimeout},
+		ReadHeaderTimeout: readHeaderTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          errorLog,
+	}
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetHTTP2(true)
+	server.Protocols.SetUnencryptedHTTP2(true)
+	return transport{
+		serve: func(listener net.Listener) error {
+			if tlsConfig != nil {
+				return server.ServeTLS(listener, "", "")
+			}
+			return server.Serve(listener)
+		},
+		drain: func(ctx context.Context) {
+			if server.Shutdown(ctx) != nil {
+				_ = server.Close()
+			}
+		},
+	}
+}
