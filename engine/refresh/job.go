@@ -3,6 +3,7 @@ package refresh
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -23,6 +24,8 @@ const (
 	maxBuffered = 100_000
 )
 
+var errPreempted = errors.New("made way for a quicker run")
+
 // job runs views on a worker, in a snapshot of its own. Their changes wait meanwhile.
 type job struct {
 	shape *shape
@@ -31,6 +34,8 @@ type job struct {
 	tick     int64
 	started  time.Time
 	finished bool
+	slow     bool
+	preempt  func()
 
 	changes  map[uint32][]capture.Change
 	buffered int
@@ -88,7 +93,7 @@ func (l *Leader) newJob(s *shape, views []*view) *job {
 	return j
 }
 
-func (l *Leader) startJob(s *shape, views []*view, slow bool) {
+func (l *Leader) startJob(s *shape, views []*view) {
 	j := l.newJob(s, views)
 	j.batch = rerun.Batch{Query: s.query, Want: rerun.Rows}
 	if s.key.Notify {
@@ -107,16 +112,14 @@ func (l *Leader) startJob(s *shape, views []*view, slow bool) {
 	}
 	// Slices can be replaced only if every change is seen.
 	sliced := !l.polled(s) && len(s.query.Plan.Scopes) > 0
-	count := func(jobs int) {
-		if l.jobs.running += jobs; slow {
-			l.jobs.runningSlow += jobs
-		} else {
-			s.running += jobs
-		}
-	}
-	count(1)
+	preempted, preempt := context.WithCancel(context.Background())
+	j.slow, j.preempt, l.jobs.running = views[0].runTime > slowRun, preempt, append(l.jobs.running, j)
 	l.spawn(func(ctx context.Context) {
-		err := l.Runner.Run(ctx, &j.batch)
+		defer context.AfterFunc(ctx, preempt)()
+		err := l.Runner.Run(preempted, &j.batch)
+		if err != nil && preempted.Err() != nil {
+			err = errPreempted
+		}
 		j.runTime = j.batch.Took / time.Duration(len(views))
 		for i, run := range j.batch.Runs {
 			if err == nil && run.Done && run.Failure == nil {
@@ -124,7 +127,8 @@ func (l *Leader) startJob(s *shape, views []*view, slow bool) {
 			}
 		}
 		l.post(func() {
-			count(-1)
+			preempt()
+			l.jobs.running = slices.DeleteFunc(l.jobs.running, func(other *job) bool { return other == j })
 			l.finish(j, err)
 		})
 	})

@@ -39,6 +39,10 @@ func (l *Leader) finish(j *job, err error) {
 	for i, v := range j.views {
 		switch run := j.batch.Runs[i]; {
 		case v.job != j:
+		case errors.Is(err, errPreempted):
+			if v.due, v.alone = true, true; len(j.views) == 1 {
+				v.runTime = max(v.runTime, j.runTime)
+			}
 		case err != nil:
 			v.failure, v.due, v.notBefore = pg.Fault(err, fault.DatabaseUnavailable, ""), true, time.Now().Add(busyRetry)
 		case !run.Done:

@@ -35,8 +35,6 @@ type shape struct {
 	// queue holds the views that wait to be run, and jobs those that are being run or are catching up.
 	queue []*view
 	jobs  map[*job]struct{}
-	// running counts the jobs in the quick lane.
-	running int
 	// runTime is what one view's run last took.
 	runTime time.Duration
 	budget  budget
