@@ -11,8 +11,6 @@ import (
 	"github.com/pgreactive/pgreactive/server/testkit"
 )
 
-func TestMain(m *testing.M) { testkit.Main(m) }
-
 type sqlCase struct {
 	name         string
 	tags         []string
@@ -93,12 +91,5 @@ func checkStep(t *testing.T, db *testkit.Database, live *testkit.Stream, query t
 		wantReason(t, live.End(), "QUERY_FAILED")
 	default:
 		t.Fatalf("unknown step %q", step.expect)
-	}
-}
-
-func wantReason(t *testing.T, err error, reason string) {
-	t.Helper()
-	if testkit.Reason(err) != reason {
-		t.Fatalf("got %s (%v), want %s", testkit.Reason(err), err, reason)
 	}
 }

@@ -1,0 +1,175 @@
+package livetest
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
+	"github.com/pgreactive/pgreactive/server"
+	"github.com/pgreactive/pgreactive/server/testkit"
+)
+
+func TestCopyMergeAndBulkWrites(t *testing.T) {
+	s := newScene(t, simpleTable, "SELECT id, v FROM t")
+	_, err := s.db.Connect().PgConn().CopyFrom(testkit.Context(t), strings.NewReader("3\t30\n4\t40\n"), "COPY t (id, v) FROM STDIN")
+	testkit.Must(t, err)
+	s.await()
+	if s.db.Cluster.Version >= 15 {
+		s.write(`MERGE INTO t USING (VALUES (1), (2), (9)) s (id) ON t.id = s.id WHEN MATCHED AND t.id = 1 THEN DELETE
+			WHEN MATCHED THEN UPDATE SET v = 0 WHEN NOT MATCHED THEN INSERT VALUES (s.id, 9)`)
+	}
+	for _, count := range []int{1000, 1001} {
+		s.write(fmt.Sprintf("INSERT INTO t SELECT g, g FROM generate_series(100, %d) g", 99+count))
+		// The change is past the rows that the trigger reads.
+		s.write(fmt.Sprintf("UPDATE t SET v = v + (id = %d)::int WHERE id >= 100", 99+count))
+		s.write("DELETE FROM t WHERE id >= 100")
+	}
+	s.write("TRUNCATE t; INSERT INTO t VALUES (5, 5)")
+}
+
+func TestCommitsOutOfOrder(t *testing.T) {
+	s := newScene(t, simpleTable, "SELECT count(*), sum(v) FROM t")
+	first, second := hold(t, s.db, "INSERT INTO t VALUES (3, 1)"), hold(t, s.db, "INSERT INTO t VALUES (4, 2)")
+	s.write("INSERT INTO t VALUES (5, 4)")
+	exec(t, second, "COMMIT")
+	s.await()
+	s.write("INSERT INTO t VALUES (6, 8)")
+	exec(t, first, "COMMIT")
+	s.await()
+}
+
+const partitioned = `CREATE TABLE p (id int PRIMARY KEY, v int) PARTITION BY RANGE (id);
+	CREATE TABLE p1 PARTITION OF p FOR VALUES FROM (0) TO (10000);`
+
+func TestPartitionsComeAndGo(t *testing.T) {
+	s := newScene(t, partitioned+"CREATE TABLE loose (v int, id int NOT NULL); INSERT INTO loose VALUES (1, 10001)", "SELECT id, v FROM p")
+	// It has triggers of its own, with transition tables, when it is attached.
+	s.server.Register("loose", "SELECT id FROM loose")
+	loose := s.server.Follow("loose")
+	s.write("ALTER TABLE p ATTACH PARTITION loose FOR VALUES FROM (10000) TO (20000); INSERT INTO p VALUES (10002, 2)")
+	s.write("INSERT INTO p SELECT g, g FROM generate_series(1, 1500) g")
+	s.write("UPDATE p SET id = id + 10010 WHERE id < 3")
+	loose.Await(s.db, testkit.Query{SQL: "SELECT id FROM loose"})
+	s.write("TRUNCATE p1")
+	s.write("ALTER TABLE p DETACH PARTITION loose CONCURRENTLY")
+	s.db.Exec("INSERT INTO loose VALUES (3, 10003)")
+	loose.Await(s.db, testkit.Query{SQL: "SELECT id FROM loose"})
+	s.write("INSERT INTO p VALUES (7, 7)")
+	s.write("DROP TABLE p1")
+}
+
+func TestInheritanceCreditsTheRightTable(t *testing.T) {
+	s := newScene(t, "CREATE TABLE parent (v int); CREATE TABLE child () INHERITS (parent); INSERT INTO parent VALUES (1); INSERT INTO child VALUES (10)",
+		"SELECT count(*), sum(v) FROM ONLY parent")
+	s.server.Register("child", "SELECT sum(v) FROM child")
+	child := s.server.Follow("child")
+	s.write("UPDATE parent SET v = v + 1")
+	child.Await(s.db, testkit.Query{SQL: "SELECT sum(v) FROM child"})
+	if s.db.Exec("INSERT INTO child VALUES (5)"); len(s.Sync()) > 0 {
+		t.Error("a write to the child changed ONLY parent")
+	}
+}
+
+func TestForeignPartitionIsPolledAndStaysWritable(t *testing.T) {
+	t.Parallel()
+	db := testkit.NewDatabase(t)
+	s := sceneOn(t, db, fmt.Sprintf(`CREATE EXTENSION postgres_fdw; CREATE TABLE remote (id int);
+		CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port '%d', dbname '%s');
+		CREATE USER MAPPING FOR CURRENT_USER SERVER self;
+		CREATE TABLE p (id int) PARTITION BY LIST (id); CREATE TABLE near PARTITION OF p FOR VALUES IN (1)`, db.Cluster.Port, db.Name), "SELECT id FROM p")
+	s.write("CREATE FOREIGN TABLE far PARTITION OF p FOR VALUES IN (2) SERVER self OPTIONS (table_name 'remote'); INSERT INTO p VALUES (1), (2)")
+	s.awaitStrategy(pb.Strategy_STRATEGY_POLL)
+	s.write("INSERT INTO remote VALUES (2)")
+	s.write("DELETE FROM p")
+}
+
+func TestLogicalReplicationAndTwoPhaseCommit(t *testing.T) {
+	t.Parallel()
+	cluster := testkit.NewCluster(t, "wal_level=logical", "max_prepared_transactions=5")
+	source := testkit.NewDatabaseOn(t, cluster)
+	source.Exec(simpleTable + "CREATE PUBLICATION everything FOR TABLE t")
+	source.Exec("SELECT pg_create_logical_replication_slot('slot', 'pgoutput')")
+	s := sceneOn(t, testkit.NewDatabaseOn(t, cluster), "CREATE TABLE t (id int PRIMARY KEY, v int, note text)", "SELECT id, v FROM t")
+	s.db.Exec(fmt.Sprintf("CREATE SUBSCRIPTION copy CONNECTION '%s' PUBLICATION everything WITH (create_slot = false, slot_name = slot)", source.URL))
+	for _, sql := range []string{"SELECT", "INSERT INTO t VALUES (3, 30)", "UPDATE t SET v = v + 1", "DELETE FROM t WHERE id = 1", "TRUNCATE t"} {
+		source.Exec(sql)
+		want := source.Fresh(s.query)
+		s.Until(func() bool { return s.Settled() && testkit.Diff(s.Rows, want, false) == "" })
+	}
+	exec(t, hold(t, s.db, "INSERT INTO t VALUES (8, 8); SELECT pgr.subscribe('other', 'SELECT 1')"), "PREPARE TRANSACTION 'late'")
+	s.write("INSERT INTO t VALUES (9, 9)")
+	s.write("COMMIT PREPARED 'late'")
+}
+
+func TestAuditRepairsWhatNoTriggerSaw(t *testing.T) {
+	t.Parallel()
+	db := testkit.NewDatabase(t)
+	role := db.NewRole()
+	s := sceneOn(t, db, simpleTable+fmt.Sprintf("GRANT CREATE, TEMP ON DATABASE %s TO %[2]s; GRANT SELECT, TRIGGER ON t TO %[2]s", db.Name, role),
+		"SELECT id, v FROM t ORDER BY v", func(config *server.Config) { config.Engine.DatabaseURL, config.Engine.Audit = db.URLFor(role), true })
+	if reason := s.server.Describe("q").GetDependencies()[0].GetReason(); !strings.Contains(reason, "session_replication_role") {
+		t.Errorf("the reason is %q", reason)
+	}
+	for i := range 20 {
+		s.write(fmt.Sprintf("INSERT INTO t VALUES (%d, %d)", 10+i, 100-i))
+	}
+	if repairs := s.server.Metric("pgreactive_audit_repairs_total"); repairs != 0 {
+		t.Fatalf("the audit repaired %v results that were right", repairs)
+	}
+	// A session reports its statistics when it ends.
+	writer := db.Connect()
+	exec(t, writer, "SET session_replication_role = replica; UPDATE t SET v = -1 WHERE id = 2")
+	testkit.Must(t, writer.Close(testkit.Context(t)))
+	if s.await(); s.server.Metric("pgreactive_audit_repairs_total") != 1 {
+		t.Errorf("the audit counts %v repairs", s.server.Metric("pgreactive_audit_repairs_total"))
+	}
+}
+
+func TestWritersSpellValuesInTheirOwnWay(t *testing.T) {
+	s := newScene(t, "CREATE TABLE t (at timestamptz, b bytea, i interval, v int, PRIMARY KEY (at, b)); INSERT INTO t VALUES ('2024-03-04 05:06', 'a', '1 day', 1)",
+		"SELECT at, b, i, v FROM t")
+	s.write("SET LOCAL TimeZone = 'Asia/Tokyo'; SET LOCAL bytea_output = escape; SET LOCAL IntervalStyle = iso_8601; UPDATE t SET v = 2")
+}
+
+func TestVirtualColumns(t *testing.T) {
+	t.Parallel()
+	db := testkit.NewDatabase(t)
+	storage := map[bool]string{true: "VIRTUAL", false: "STORED"}[db.Cluster.Version >= 18]
+	s := sceneOn(t, db, "CREATE TABLE t (id int PRIMARY KEY, v int, twice int GENERATED ALWAYS AS (v * 2) "+storage+"); INSERT INTO t VALUES (1, 1)",
+		"SELECT id, twice FROM t WHERE twice > 2")
+	s.write("UPDATE t SET v = 2")
+	s.write("CREATE TABLE child () INHERITS (t); UPDATE t SET v = 3")
+	s.write("UPDATE t SET v = 4")
+}
+
+func TestSyntaxNewerThanTheParser(t *testing.T) {
+	s := newScene(t, `CREATE TABLE t (id int PRIMARY KEY, j jsonb); INSERT INTO t VALUES (1, '[{"a": 1}]')`, "SELECT id FROM t")
+	query := "SELECT id, a FROM t, JSON_TABLE(j, '$[*]' COLUMNS (a int PATH '$.a')) items;"
+	err := subscribe(t, s.server, "q", query)
+	if s.db.Cluster.Version < 17 {
+		wantReason(t, err, "INVALID_QUERY")
+		return
+	}
+	testkit.Must(t, err)
+	s.query.SQL = query
+	s.write(`UPDATE t SET j = '[{"a": 2}, {"a": 3}]'`)
+}
+
+func TestNotifyModeIgnoresUnreadColumns(t *testing.T) {
+	s := newScene(t, simpleTable+"INSERT INTO t SELECT g, g FROM generate_series(3, 3000) g", "SELECT id, note FROM t")
+	s.server.Define(&pb.SubscribeRequest{QueryId: "n", Query: "SELECT id, 1 / (v - v) FROM t WHERE id > 1", Mode: pb.Mode_MODE_NOTIFY})
+	notices := s.server.Follow("n")
+	notices.Sync()
+	for sql, want := range map[string]int{
+		"UPDATE t SET note = 'x' WHERE id = 2": 0, "UPDATE t SET note = md5(id::text)": 0, "UPDATE t SET v = v": 0,
+		"UPDATE t SET v = v + 1 WHERE id = 2": 1, "UPDATE t SET v = v + (id = 3000)::int": 1, "DELETE FROM t WHERE id = 7": 1,
+	} {
+		if s.write(sql); len(notices.Sync()) != want {
+			t.Errorf("%s did not give %d invalidations", sql, want)
+		}
+	}
+	// Only now does the query run.
+	_, err := s.server.FetchAll("n")
+	wantReason(t, err, "QUERY_FAILED")
+}
