@@ -26,10 +26,10 @@ PROTOC_GEN_GO := $(TOOLS)/protoc-gen-go-$(PROTOC_GEN_GO_VERSION)/protoc-gen-go
 PROTOC_GEN_GO_GRPC := $(TOOLS)/protoc-gen-go-grpc-$(PROTOC_GEN_GO_GRPC_VERSION)/protoc-gen-go-grpc
 KUBERNETES := $(TOOLS)/kubernetes/bin
 
-.PHONY: help run build dist test test-k8s soak mutants fuzz bench lint lint-go lint-generated generate generate-go clean
+.PHONY: help run build dist test test-go test-k8s soak mutants fuzz bench lint lint-go lint-generated generate generate-go clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 run: build ## Serve the demo shop on a private PostgreSQL; pass flags in ARGS
 	@$(WITH_POSTGRES) exec bin/pgreactive dev $(ARGS)
@@ -43,7 +43,9 @@ dist: ## Pack the binary, the docs and the proto into dist/
 	git ls-files README.md CHANGELOG.md 'LICENSE*' docs k8s/*.yaml 'proto/*.proto' | tar -cf - -T - | tar -xf - -C dist/$(DIST)
 	cd dist && tar -czf $(DIST).tar.gz $(DIST) && rm -r $(DIST) && shasum -a 256 $(DIST).tar.gz > $(DIST).tar.gz.sha256
 
-test: ## Run the Go tests with the race detector; PG_VERSION=18 picks a PostgreSQL
+test: test-go test-clients ## Run the tests of the server and the clients
+
+test-go: ## Run the Go tests with the race detector; PG_VERSION=18 picks a PostgreSQL
 	$(WITH_POSTGRES) go test -race -timeout 20m $(ARGS) ./...
 
 test-k8s: $(KUBERNETES)/kube-apiserver ## Check k8s/ against a real API server, and run the binary as it says

@@ -7,7 +7,7 @@ TS_TOOLS := $(TS)/node_modules/.package-lock.json
 PY_BIN := $(CURDIR)/$(PY)/.venv/bin
 PY_TOOLS := $(PY)/.venv/conda-meta/history
 # Runs a command beside a server that the command can stop and start.
-ON_STAGE := go run ./clients/scenarios/onstage
+ON_STAGE = $(WITH_POSTGRES) go run ./clients/scenarios/onstage
 
 .PHONY: generate-clients lint-clients test-clients test-client-typescript test-client-python \
 	bench-client-go bench-client-typescript bench-client-python
@@ -29,7 +29,7 @@ lint-clients: $(TS_TOOLS) $(PY_TOOLS)
 	cd $(PY) && $(PY_BIN)/ruff format --check && $(PY_BIN)/ruff check && $(PY_BIN)/mypy
 
 # The Go client's tests are part of `go test ./...`.
-test-clients: test-client-typescript test-client-python
+test-clients: test-client-typescript test-client-python ## Run the TypeScript and Python tests
 
 test-client-typescript: $(TS_TOOLS)
 	$(ON_STAGE) $(TS) npm test

@@ -10,7 +10,14 @@ test("the README's example follows the demo shop, from the packed package", asyn
   const folder = mkdtempSync(join(tmpdir(), "pgreactive-package-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   execFileSync("npm", ["pack", "--silent", "--pack-destination", folder]);
-  execFileSync("npm", ["install", "--prefer-offline", "--no-audit", "--prefix", folder, join(folder, readdirSync(folder)[0])]);
+  execFileSync("npm", [
+    "install",
+    "--prefer-offline",
+    "--no-audit",
+    "--prefix",
+    folder,
+    join(folder, readdirSync(folder)[0]),
+  ]);
 
   const [, example] = /```js\n(.*?)```/s.exec(readFileSync("README.md", "utf8"));
   const { url } = await stage({ demo: true });

@@ -48,6 +48,9 @@ func (r *remote) use(work func(*pgreactive.Client) error) error {
 		return err
 	}
 	err = errors.Join(work(client), client.Close())
+	if pgreactive.Reason(err) == "TOKEN_MISSING" {
+		return errors.New(`the server takes tokens: give --token, or set PGREACTIVE_TOKEN ("pgreactive token" makes one)`)
+	}
 	if failure, ok := errors.AsType[*pgreactive.Error](err); ok && failure.Reason == "" && failure.Code == codes.Unavailable {
 		return fmt.Errorf("cannot reach a server at %s (see --address): %w", r.address, err)
 	}

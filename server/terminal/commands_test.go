@@ -1,0 +1,176 @@
+package terminal_test
+
+import (
+	"bufio"
+	"crypto/x509"
+	"encoding/pem"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+
+	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
+	"github.com/pgreactive/pgreactive/server"
+	"github.com/pgreactive/pgreactive/server/testkit"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }
+
+type shell struct {
+	*testkit.Server
+	t  *testing.T
+	db *testkit.Database
+}
+
+func newShell(t *testing.T) shell {
+	db := testkit.NewDatabase(t)
+	db.Exec("CREATE TABLE items (id int PRIMARY KEY, price numeric); INSERT INTO items VALUES (1, 1.50)")
+	return shell{testkit.Serve(t, db, testkit.WithTokens), t, db}
+}
+
+func (s shell) command(args ...string) *exec.Cmd {
+	command := testkit.Command(s.t, args...)
+	command.Env = append(command.Env, "PGREACTIVE_ADDRESS="+s.GRPC, "PGREACTIVE_TOKEN="+testkit.AdminToken(), "NO_COLOR=")
+	return command
+}
+
+// expect runs a command to its end.
+func (s shell) expect(status int, pattern string, args ...string) {
+	s.t.Helper()
+	command := s.command(args...)
+	output, _ := command.CombinedOutput()
+	if command.ProcessState.ExitCode() != status || !regexp.MustCompile(pattern).Match(output) {
+		s.t.Errorf("%q: %s, and printed\n%s\nwant %s", args, command.ProcessState, output, pattern)
+	}
+}
+
+// watching is a watch that runs.
+type watching struct {
+	*exec.Cmd
+	t      *testing.T
+	output *os.File
+	lines  *bufio.Scanner
+}
+
+// watch starts the command on a pipe or a pseudo-terminal.
+func (s shell) watch(open func() (*os.File, *os.File, error), args ...string) watching {
+	output, input, err := open()
+	testkit.Must(s.t, err)
+	command := s.command(append([]string{"watch"}, args...)...)
+	command.Stdout, command.Stderr = input, s.t.Output()
+	testkit.Must(s.t, command.Start())
+	timeout := time.AfterFunc(testkit.Timeout, func() { _ = command.Process.Kill() })
+	s.t.Cleanup(func() { _, _, _, _ = timeout.Stop(), command.Process.Kill(), command.Wait(), output.Close() })
+	testkit.Must(s.t, input.Close())
+	return watching{command, s.t, output, bufio.NewScanner(output)}
+}
+
+func (w watching) await(pattern string) {
+	w.t.Helper()
+	for w.lines.Scan() {
+		if w.t.Logf("%q", w.lines.Text()); regexp.MustCompile(pattern).MatchString(w.lines.Text()) {
+			return
+		}
+	}
+	w.t.Fatalf("no line matched %s", pattern)
+}
+
+func (s shell) subscriptions() int {
+	page, err := s.ListSubscriptions(testkit.Context(s.t), &pb.ListSubscriptionsRequest{})
+	testkit.Must(s.t, err)
+	return len(page.GetSubscriptions())
+}
+
+func TestWatchPrintsJSONLinesInAPipeAndCleansUp(t *testing.T) {
+	s := newShell(t)
+	for name, end := range map[string]func(watching) error{
+		"Ctrl-C": func(w watching) error { return w.Process.Signal(os.Interrupt) },
+		"SIGHUP": func(w watching) error { return w.Process.Signal(syscall.SIGHUP) },
+		"a closed pipe": func(w watching) error {
+			defer s.db.Exec("UPDATE items SET price = 0 WHERE id = 2")
+			return w.output.Close()
+		},
+	} {
+		s.db.Exec("DELETE FROM items WHERE id = 2")
+		w := s.watch(os.Pipe, "SELECT price, id FROM items ORDER BY id", "--expire-after=1h")
+		w.await(`^\{"type":"snapshot","state":"live",.*"ordered":true,"rows":\[\{"price":1.50,"id":1\}\]\}$`)
+		s.db.Exec("INSERT INTO items VALUES (2, 'NaN')")
+		w.await(`^\{"type":"delta",.*"deleted":\[\],"inserted":\[\{"price":"NaN","id":2\}\],"deleted_at":\[\],"inserted_at":\[1\]\}$`)
+		testkit.Must(t, end(w))
+		if err := w.Wait(); err != nil || s.subscriptions() != 0 {
+			t.Fatalf("after %s: %v, and %d subscriptions", name, err, s.subscriptions())
+		}
+	}
+}
+
+func TestTheSubscriptionOfAKilledWatchExpires(t *testing.T) {
+	s := newShell(t)
+	survivor := s.watch(os.Pipe, "SELECT count(*) FROM items", "--expire-after=1s")
+	survivor.await("snapshot")
+	killed := s.watch(os.Pipe, "SELECT id FROM items", "--expire-after=2s")
+	killed.await("snapshot")
+	testkit.Must(t, killed.Process.Kill())
+	testkit.Eventually(t, "one subscription to expire", func() bool { return s.subscriptions() == 1 })
+	s.db.Exec("DELETE FROM items")
+	survivor.await(`"delta".*"inserted":\[\{"count":0\}\]`)
+}
+
+func TestWatchDrawsATableOnATerminal(t *testing.T) {
+	s := newShell(t)
+	s.Define(&pb.SubscribeRequest{QueryId: "item", Query: "SELECT * FROM items WHERE id = $1", Parameters: []*pb.Parameter{{Name: "id"}}})
+	w := s.watch(pty.Open, "item", "--arg", "id=1")
+	w.await(`LIVE.*item`)
+	w.await(`1 +1.50$`)
+	s.db.Exec("UPDATE items SET price = 2")
+	w.await(`~.* 1 +\x1b\[33m2\x1b\[0m$`)
+	s.Stop()
+	w.await("STALE")
+}
+
+func TestListUnsubscribeAndCompletion(t *testing.T) {
+	s := newShell(t)
+	s.Register("all", "SELECT *\n FROM items")
+	s.Follow("all").Await(s.db, testkit.Query{SQL: "SELECT * FROM items"})
+	s.Register("clock", "SELECT now()")
+	s.expect(0, `^ID +MODE +STRATEGY +ROWS +STREAMS +LAG +ERROR\nall +delta +incremental +1 +1 +[\d.]+m?s\nclock +delta +poll `, "list")
+	s.expect(0, `(?m)^\{"query_id":"clock",.*"strategy":"STRATEGY_POLL"`, "list", "--json")
+	s.expect(0, `^all\tSELECT \* FROM items\n:4\n`, "__complete", "watch", "a")
+	s.expect(0, `^all: removed\nmissing: no such subscription\n$`, "unsubscribe", "all", "missing")
+	if s.subscriptions() != 1 {
+		t.Error("the subscription is still there")
+	}
+}
+
+func TestBadInputIsNamed(t *testing.T) {
+	s := newShell(t)
+	s.expect(1, `^pgreactive: UNKNOWN_QUERY_ID`, "watch", "missing")
+	s.expect(1, `INVALID_QUERY.*"nope"`, "watch", "SELECT nope FROM items")
+	s.expect(1, `a SELECT in quotes`, "watch", "SELECT", "1")
+	s.expect(1, `--arg "id" is not name=value`, "watch", "item", "--arg", "id")
+	s.expect(1, `expire_after is 1ms`, "watch", "SELECT 1", "--expire-after=1ms")
+	s.expect(1, `give --token`, "list", "--token=")
+	s.Stop()
+	s.expect(1, `cannot reach a server at `+s.GRPC, "watch", "item")
+}
+
+func TestAServerWithTLSNeedsItsAuthority(t *testing.T) {
+	donor := httptest.NewTLSServer(nil) // for its certificate, which names 127.0.0.1
+	donor.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
+	testkit.Must(t, err)
+	file := filepath.Join(t.TempDir(), "tls.pem")
+	testkit.Must(t, os.WriteFile(file, append(
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), 0o600))
+	s := shell{t: t, Server: testkit.Serve(t, testkit.NewDatabase(t), testkit.WithTokens, func(config *server.Config) {
+		config.TLSCert, config.TLSKey = file, file
+	})}
+	s.expect(0, `^ID `, "list", "--tls-ca", file)
+	s.expect(1, `certificate`, "list", "--address", "https://"+s.GRPC)
+}
