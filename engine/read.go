@@ -16,17 +16,22 @@ type admission struct {
 	binding      subscription.Binding
 }
 
+// catchUp returns once this replica holds all that was registered or published before the call,
+// and the description of the given subscription, if there is one.
+func (e *Engine) catchUp(ctx context.Context, queryID string) error {
+	return e.call(ctx, func(ctx context.Context) error {
+		_, err := e.ask(ctx, store.Request{QueryID: queryID})
+		return err
+	})
+}
+
 // admit asks bind about a subscription. An id that this replica does not know may have just been registered elsewhere.
 func (e *Engine) admit(ctx context.Context, queryID string, bind subscription.Binder) (admitted admission, err error) {
 	if admitted.subscription = e.feed.Subscription(queryID); admitted.subscription == nil {
 		if err := checkID(queryID); err != nil {
 			return admitted, err
 		}
-		err := e.call(ctx, func(ctx context.Context) error {
-			_, err := e.ask(ctx, store.Request{QueryID: queryID})
-			return err
-		})
-		if err != nil {
+		if err := e.catchUp(ctx, queryID); err != nil {
 			return admitted, err
 		}
 		if admitted.subscription = e.feed.Subscription(queryID); admitted.subscription == nil {

@@ -35,7 +35,16 @@ func (e *Engine) Stream(ctx context.Context, queryID string, bind subscription.B
 		s.alarmed.Store(true)
 		s.cursor.Wake()
 	})
-	err := s.attach(resume)
+	var err error
+	if resume != nil && !e.replica.Leading() {
+		// The caller may come from a replica that is a moment ahead of this one.
+		if state, found := e.feed.State(resume.Gen); !found || state.Seq < resume.Seq {
+			err = e.catchUp(s.ctx, "")
+		}
+	}
+	if err == nil {
+		err = s.attach(resume)
+	}
 	if err == nil && s.stale() != nil {
 		// A leader that has just taken over may be a moment from catching up.
 		_, err = e.Sync(s.ctx, queryID, bind)

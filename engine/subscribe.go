@@ -152,20 +152,14 @@ func (e *Engine) Unsubscribe(ctx context.Context, queryID string) (existed bool,
 		if existed, err = store.Undefine(ctx, e.runner.Control, queryID, 0); err != nil {
 			return pg.Unavailable(err)
 		}
-		_, err = e.ask(ctx, store.Request{QueryID: queryID})
-		return err
+		return e.catchUp(ctx, "")
 	})
 	return existed, err
 }
 
 // List returns up to limit subscriptions whose ids follow after.
 func (e *Engine) List(ctx context.Context, after string, limit int) (statuses []subscription.Status, err error) {
-	// The answer comes once this replica knows of all that was registered before the call.
-	err = e.call(ctx, func(ctx context.Context) error {
-		_, err := e.ask(ctx, store.Request{})
-		return err
-	})
-	if err != nil {
+	if err := e.catchUp(ctx, ""); err != nil {
 		return nil, err
 	}
 	for _, id := range e.feed.IDs(after) {

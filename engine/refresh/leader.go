@@ -140,7 +140,7 @@ func (l *Leader) begin(ctx context.Context) (err error) {
 	}
 	now := time.Now()
 	l.ids, l.doorbell.Muted, l.nextTick, l.readAt = &idSource{clock: term.Clock, since: now}, term.TwoPhase, now, l.Feed.AsOf()
-	l.upkeep.begin(now)
+	l.upkeep.begin(now, term.Prunable)
 	return l.restore(ctx)
 }
 

@@ -15,9 +15,8 @@ import (
 const (
 	// LeaseInterval is how often a follower says that it is there, and which results it serves.
 	LeaseInterval = 3 * time.Second
-	// Stored events cover keepEvents, within keepBytes, so that a stream can resume on a replica that has just started.
-	keepEvents = 75 * time.Second
-	keepBytes  = 256 << 20
+	// keepBytes cuts store.KeepEvents short.
+	keepBytes = 256 << 20
 	// vacuumRows is how many deleted rows are worth a VACUUM of our own.
 	vacuumRows = 20_000
 )
@@ -49,10 +48,10 @@ type mark struct {
 	event, bytes int64
 }
 
-func (u *upkeep) begin(now time.Time) {
+func (u *upkeep) begin(now time.Time, prunable int64) {
 	// The last leader's followers have yet to announce themselves, and its log has yet to be deleted.
-	u.next, u.began, u.followerSeen, u.orphansAt = now, now, now.Add(-2*LeaseInterval), now
-	u.untrimmed, u.wrote = 1, true
+	u.next, u.began, u.followerSeen = now, now, now.Add(-2*LeaseInterval)
+	u.untrimmed, u.wrote, u.deleted, u.marks = 1, true, vacuumRows, []mark{{event: prunable}}
 }
 
 func (u *upkeep) hasFollowers() bool { return time.Since(u.followerSeen) < 3*LeaseInterval }
@@ -147,7 +146,7 @@ func (l *Leader) cleanUp(now time.Time) {
 	} else {
 		cursor, rows = u.trimmed, 0
 	}
-	for len(u.marks) > 0 && (now.Sub(u.marks[0].at) > keepEvents || l.outbox.bytes-u.marks[0].bytes > keepBytes) {
+	for len(u.marks) > 0 && (now.Sub(u.marks[0].at) > store.KeepEvents || l.outbox.bytes-u.marks[0].bytes > keepBytes) {
 		horizon, u.marks = u.marks[0].event, u.marks[1:]
 	}
 	if horizon > u.pruned {

@@ -101,7 +101,12 @@ type Term struct {
 	Snapshot string `json:"snapshot"`
 	// TwoPhase is true if the database allows PREPARE TRANSACTION.
 	TwoPhase bool `json:"two_phase"`
+	// Prunable is an event older than KeepEvents, or 0. With it, even short terms prune.
+	Prunable int64 `json:"prunable"`
 }
+
+// KeepEvents is how long events are stored, so that a stream can resume on a replica that has just started.
+const KeepEvents = 75 * time.Second
 
 // BeginTerm announces a new leader, upon which followers send their requests again.
 func BeginTerm(ctx context.Context, conn *pgx.Conn, settings Settings) (term Term, err error) {
@@ -114,8 +119,10 @@ func BeginTerm(ctx context.Context, conn *pgx.Conn, settings Settings) (term Ter
 		pg.Statement{
 			SQL: `UPDATE pgr.leader SET term = pgr.clock(), beat = beat + 1, server_start = pg_postmaster_start_time()
 				RETURNING json_build_object('clock', term, 'snapshot', pg_current_snapshot()::text,
-					'two_phase', current_setting('max_prepared_transactions') <> '0'), pg_notify('` + EventsChannel + `', 'term')`,
-			Row: pg.JSON(&term),
+					'two_phase', current_setting('max_prepared_transactions') <> '0',
+					'prunable', (SELECT max(id) FROM pgr.events WHERE version IS NOT NULL AND snapshot BETWEEN 1 AND term - $1 AND snapshot <> version)),
+				pg_notify('` + EventsChannel + `', 'term')`,
+			Args: [][]byte{pg.Int(KeepEvents.Microseconds())}, Row: pg.JSON(&term),
 		})
 	return term, err
 }
