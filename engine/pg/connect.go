@@ -7,6 +7,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -16,6 +18,12 @@ import (
 
 // Timeout bounds each of our own statements, so that a connection that died silently is noticed.
 const Timeout = 10 * time.Second
+
+const (
+	closeTimeout = time.Second
+	// poolerProbes is how often to try to catch a pooler out. One that has many backends may be lucky once.
+	poolerProbes = 10
+)
 
 // settings make every session spell values alike, and keep it out of the way of
 // migrations. They are set after connecting, because poolers refuse them at start-up.
@@ -29,6 +37,11 @@ const settings = `SET client_encoding = 'UTF8'; SET DateStyle = 'ISO'; SET Inter
 // Database opens connections to one database.
 type Database struct {
 	config *pgxpool.Config
+
+	mutex sync.Mutex
+	pools []*pgxpool.Pool
+	// server is where Connect last led. One URL can lead to several, during a failover or through a load balancer.
+	server string
 }
 
 // Parse reads a connection URL or a keyword string.
@@ -43,7 +56,7 @@ func Parse(url string) (*Database, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = Timeout / 2
 	}
-	return &Database{config}, nil
+	return &Database{config: config}, nil
 }
 
 // Connect opens a session of its own, after checking that the server can serve us.
@@ -51,20 +64,32 @@ func (d *Database) Connect(ctx context.Context, onNotification func(payload stri
 	config := d.config.ConnConfig.Copy()
 	config.OnNotification = func(_ *pgconn.PgConn, notice *pgconn.Notification) { onNotification(notice.Payload) }
 	conn, err := pgx.ConnectConfig(ctx, config)
-	if class := Code(err); len(class) > 2 && (class[:2] == "28" || class == "3D000") {
+	// A database that we have used and that is now missing may be about to be restored.
+	if code := Code(err); strings.HasPrefix(code, "28") || (code == "3D000" && d.lastServer() == "") {
 		return nil, Unusable("%v; check the user, password and database in the URL", err)
 	}
 	if err != nil {
 		return nil, err
 	}
+	var server string
 	if err = d.check(ctx, conn); err == nil {
-		err = configure(ctx, conn)
+		server, err = configure(ctx, conn)
 	}
 	if err != nil {
 		Close(conn)
 		return nil, err
 	}
+	d.mutex.Lock()
+	d.server = server
+	d.mutex.Unlock()
+	d.ResetPools()
 	return conn, nil
+}
+
+func (d *Database) lastServer() string {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return d.server
 }
 
 // Pool returns a pool of at most size sessions, which it opens when needed.
@@ -73,13 +98,55 @@ func (d *Database) Pool(size int32) (*pgxpool.Pool, error) {
 	config.MaxConns = size
 	config.MaxConnIdleTime = 5 * time.Minute
 	config.PingTimeout = Timeout / 5
-	config.AfterConnect = configure
-	return pgxpool.NewWithConfig(context.Background(), config)
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		server, err := configure(ctx, conn)
+		if wanted := d.lastServer(); err == nil && wanted != "" && server != wanted {
+			return errOtherServer
+		}
+		return err
+	}
+	config.BeforeClose = func(conn *pgx.Conn) {
+		// What killed one in silence has probably killed the rest, and finding that out one by one takes too long.
+		if conn.IsClosed() && !awaitClosed(conn) {
+			d.ResetPools()
+		}
+	}
+	pool, err := pgxpool.NewWithConfig(context.Background(), config)
+	if err == nil {
+		d.mutex.Lock()
+		defer d.mutex.Unlock()
+		d.pools = append(d.pools, pool)
+	}
+	return pool, err
+}
+
+// errOtherServer keeps one server's rows from being mixed with another's changes.
+var errOtherServer = errors.New("the database URL leads to more than one server; give that of the primary alone")
+
+// ResetPools closes all pooled sessions, each as soon as it is idle.
+func (d *Database) ResetPools() {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	for _, pool := range d.pools {
+		pool.Reset()
+	}
+}
+
+// awaitClosed reports whether the server answered the closing of a session that failed.
+// If not, it closes the socket, where pgx would wait 15 s and keep the session's place in the pool.
+func awaitClosed(conn *pgx.Conn) bool {
+	select {
+	case <-conn.PgConn().CleanupDone():
+		return true
+	case <-time.After(closeTimeout):
+		_ = conn.PgConn().Conn().Close() // fails only if pgx has just done so
+		return false
+	}
 }
 
 // Close ends a session without waiting on a dead peer.
 func Close(conn *pgx.Conn) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	_ = conn.Close(ctx) // the socket is closed in any case
 }
@@ -87,14 +154,17 @@ func Close(conn *pgx.Conn) {
 // TimeZone is the session's.
 func TimeZone(conn *pgx.Conn) string { return conn.PgConn().ParameterStatus("TimeZone") }
 
-func configure(ctx context.Context, conn *pgx.Conn) error {
+// configure pins a session's settings, and returns what tells its server from any other.
+func configure(ctx context.Context, conn *pgx.Conn) (server string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	results, err := conn.PgConn().Exec(ctx, settings+"; SELECT pg_backend_pid()").ReadAll()
-	if err == nil {
-		conn.PgConn().CustomData()["pid"] = ParseInt(results[len(results)-1].Rows[0][0])
+	results, err := conn.PgConn().Exec(ctx, settings+"; SELECT pg_backend_pid(), extract(epoch FROM pg_postmaster_start_time())").ReadAll()
+	if err != nil {
+		return "", err
 	}
-	return err
+	row := results[len(results)-1].Rows[0]
+	conn.PgConn().CustomData()["pid"] = ParseInt(row[0])
+	return string(row[1]), nil
 }
 
 // BackendPID is the session's process, even behind a proxy that makes up its own ids.
@@ -112,6 +182,8 @@ func With(ctx context.Context, pool *pgxpool.Pool, use func(*pgx.Conn) error) er
 var ErrStandby = errors.New("the database is a standby or read-only, where triggers never fire; give the URL of the primary")
 
 func (d *Database) check(ctx context.Context, conn *pgx.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
 	var version int
 	var readOnly bool
 	var pid uint32
@@ -143,8 +215,13 @@ func (d *Database) checkSessionIsOurs(ctx context.Context, conn *pgx.Conn, pid u
 		}
 		return id
 	}
-	_, err = other.Exec(ctx, "BEGIN")
-	shared := Code(err) == "08P01" || backend(other) == pid || (backend(conn) != pid && err == nil)
+	shared := false
+	for probe := 0; probe < poolerProbes && !shared && err == nil; probe++ {
+		_, err = other.Exec(ctx, "BEGIN")
+		if shared = Code(err) == "08P01" || backend(other) == pid || (backend(conn) != pid && err == nil); err == nil {
+			_, err = other.Exec(ctx, "COMMIT")
+		}
+	}
 	if shared {
 		return Unusable("the database URL leads to a pooler in transaction mode, which breaks locks and LISTEN; connect to PostgreSQL directly, or in session mode")
 	}

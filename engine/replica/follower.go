@@ -41,6 +41,10 @@ func (f *follower) notified(payload string) {
 
 // follow returns nil when the session has won the lead, and the feed reflects all that is stored.
 func (f *follower) follow(ctx context.Context) error {
+	// Loading can take long. A replica that led meanwhile would stall the others, and be deposed as frozen.
+	if _, err := f.read(ctx, false); err != nil {
+		return err
+	}
 	for next := time.Now(); ; {
 		if f.newTerm || !time.Now().Before(next) {
 			f.newTerm, next = false, time.Now().Add(lookInterval)
@@ -52,55 +56,64 @@ func (f *follower) follow(ctx context.Context) error {
 			if err := f.catchUp(ctx); err != nil {
 				return err
 			}
-		} else if err := f.waiter.Wait(ctx, f.conn, next); err != nil {
-			return err
+		} else if !f.newTerm {
+			if err := f.waiter.Wait(ctx, f.conn, next); err != nil {
+				return err
+			}
 		}
 	}
 }
 
+// look campaigns and, if another replica leads, keeps watch on it.
 func (f *follower) look(ctx context.Context) (won bool, err error) {
+	poll, err := f.read(ctx, true)
+	if err != nil || poll.Won {
+		return poll.Won, err
+	}
+	if f.loaded {
+		if f.becomeReady(); poll.Term != f.term {
+			f.term = poll.Term
+			f.requests.redirect(nil)
+		}
+	}
+	return false, f.watchLeader(ctx, poll)
+}
+
+// read brings the feed in line with the store, if that can be trusted.
+func (f *follower) read(ctx context.Context, campaign bool) (store.Poll, error) {
 	asked := time.Now()
-	poll, err := store.Look(ctx, f.conn, f.cursor, true)
+	poll, err := store.Look(ctx, f.conn, f.cursor, campaign)
 	if err == nil && poll.Won { // the last leader may have written after that statement's snapshot
 		poll, err = store.Look(ctx, f.conn, f.cursor, false)
 		poll.Won = true
 	}
 	if err != nil {
-		return false, err
+		return poll, err
 	}
-	switch {
+	switch f.loaded = poll.Intact || poll.Sound; {
 	case poll.Won && !poll.Intact:
 		f.env.Logger.Warn("the stored results were lost, or copied from elsewhere; every result starts a new gen")
 		f.env.Feed.Retain(nil)
 		f.cursor, err = store.Reset(ctx, f.conn)
-		f.env.Feed.SetAsOf(asked)
-		return true, err
-	case !poll.Intact && !poll.Sound: // the next leader will start again
-		f.loaded = false
+		poll.Lag = 0
+	case !f.loaded: // the next leader will start again
 		f.ready.Store(false)
-		return false, f.watchLeader(ctx, poll)
 	case !poll.Intact || poll.Epoch != f.cursor.Epoch:
 		f.ready.Store(false)
 		f.env.Feed.Retain(nil)
-		f.cursor = store.Cursor{Epoch: poll.Epoch}
+		f.cursor, f.term = store.Cursor{Epoch: poll.Epoch}, 0
+		err = f.reload(ctx)
+	case f.reloading:
 		err = f.reload(ctx)
 	case poll.LastEvent > f.cursor.Event:
 		if err = f.catchUp(ctx); err == nil && poll.LastEvent > f.cursor.Event {
 			err = f.reload(ctx)
 		}
 	}
-	if err != nil {
-		return false, err
+	if err == nil && (f.loaded || poll.Won) {
+		f.env.Feed.SetAsOf(asked.Add(-poll.Lag))
 	}
-	f.loaded = true
-	if f.env.Feed.SetAsOf(asked.Add(-poll.Lag)); poll.Won {
-		return true, nil
-	}
-	if f.becomeReady(); poll.Term != f.term {
-		f.term = poll.Term
-		f.requests.redirect(nil)
-	}
-	return false, f.watchLeader(ctx, poll)
+	return poll, err
 }
 
 // watchLeader ends the sessions of a leader that has frozen in a way that no timeout of PostgreSQL's catches.
@@ -142,6 +155,7 @@ func (f *follower) catchUp(ctx context.Context) error {
 
 // reload reads all that is stored, in one snapshot. The feed keeps what it already has of that, and drops the rest.
 func (f *follower) reload(ctx context.Context) error {
+	f.reloading = true
 	if err := pg.Exec(ctx, f.conn, pg.BeginSnapshot); err != nil {
 		return err
 	}
@@ -169,7 +183,7 @@ func (f *follower) reload(ctx context.Context) error {
 		return err
 	}
 	f.env.Feed.Retain(stored)
-	f.cursor.Event = poll.LastEvent
+	f.cursor.Event, f.reloading = poll.LastEvent, false
 	f.requests.redirect(nil) // their replies may have been pruned
 	return pg.Exec(ctx, f.conn, pg.Commit)
 }

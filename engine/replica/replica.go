@@ -26,6 +26,10 @@ type Replica struct {
 	requests requests
 	// cursor is how far the feed has got. It outlives sessions.
 	cursor store.Cursor
+	// reloading is true from a gap in the events until the feed is rid of what was dropped in it.
+	reloading bool
+	// backend is that of the last session, which may not know that it has ended.
+	backend int64
 
 	searchPath atomic.Pointer[string]
 	ready      atomic.Bool
@@ -79,8 +83,7 @@ func (r *Replica) Run(ctx context.Context) error {
 			complaint = err.Error()
 			r.env.Logger.Warn("lost the database; trying again", zap.Error(err))
 		}
-		r.env.Runner.Pool.Reset()
-		r.env.Runner.Control.Reset()
+		r.database.ResetPools()
 		select {
 		case <-time.After(pause.NextBackOff()):
 		case <-ctx.Done():
@@ -140,6 +143,12 @@ func (r *Replica) prepare(ctx context.Context, conn *pgx.Conn) error {
 		"; SET lock_timeout = 0; SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan"); err != nil {
 		return err
 	}
+	if r.backend != 0 { // it may hold the leader's lock
+		if err := store.EndOwnSession(ctx, conn, r.backend); err != nil && !pg.Survivable(err) {
+			return err
+		}
+	}
+	r.backend = pg.BackendPID(conn)
 	if err := schema.Install(ctx, conn); err != nil {
 		return err
 	}

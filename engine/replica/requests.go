@@ -10,6 +10,9 @@ import (
 	"github.com/pgreactive/pgreactive/engine/store"
 )
 
+// resendPause follows a failure to send.
+const resendPause = 200 * time.Millisecond
+
 // requests are those of this replica's callers that the leader has not answered. They outlive any one leader.
 type requests struct {
 	mutex   sync.Mutex
@@ -102,12 +105,13 @@ func (r *Replica) sendRequests(ctx context.Context) {
 		q.mutex.Unlock()
 		if len(messages) > 0 && store.Tell(ctx, r.env.Runner.Control, messages) != nil {
 			q.mutex.Lock()
-			for _, message := range messages { // they go with the next lease
+			for _, message := range messages {
 				if message.Request != nil && q.pending[message.Request.Token] != nil && q.leader == nil {
 					q.queue = append(q.queue, message)
 				}
 			}
 			q.mutex.Unlock()
+			time.AfterFunc(resendPause, q.wakeSender)
 		}
 	}
 }

@@ -70,6 +70,15 @@ func Depose(ctx context.Context, conn *pgx.Conn, pid int64) error {
 	})
 }
 
+// EndOwnSession ends an earlier session of this replica's, if the server has not noticed that it is dead.
+func EndOwnSession(ctx context.Context, conn *pgx.Conn, pid int64) error {
+	return pg.Exec(ctx, conn, pg.Statement{
+		SQL: `SELECT pg_terminate_backend(pid, 1000) FROM pg_stat_activity
+			WHERE pid = $1 AND pid <> pg_backend_pid() AND application_name = current_setting('application_name')`,
+		Args: [][]byte{pg.Int(pid)},
+	})
+}
+
 // Reset empties the unlogged tables, and starts a new epoch.
 func Reset(ctx context.Context, conn *pgx.Conn) (cursor Cursor, err error) {
 	// TRUNCATE of the log would wait for writers, and the xids of a restored one mean nothing here.
@@ -124,6 +133,7 @@ func BeginTerm(ctx context.Context, conn *pgx.Conn, settings Settings) (term Ter
 				pg_notify('` + EventsChannel + `', 'term')`,
 			Args: [][]byte{pg.Int(KeepEvents.Microseconds())}, Row: pg.JSON(&term),
 		})
+	*clockOf(conn) = clock{term.Clock, time.Now()}
 	return term, err
 }
 
@@ -140,17 +150,34 @@ type Heartbeat struct {
 	Invalidations, Recomputes int64
 }
 
-var beatSQL = `UPDATE pgr.leader SET beat = beat + 1, as_of = clock_timestamp() - $3::bigint * interval '1 microsecond',
-	last_event = $4, invalidations = invalidations + $5, recomputes = recomputes + $6 RETURNING ` + capture.UnreadSQL
+// clock is the latest reading of the database's clock. Counting from it, and not from a
+// heartbeat's arrival, keeps one that the network held up from vouching for the time in between.
+type clock struct {
+	microseconds int64
+	readAt       time.Time
+}
+
+func clockOf(conn *pgx.Conn) *clock {
+	data := conn.PgConn().CustomData()
+	if data["clock"] == nil {
+		data["clock"] = &clock{}
+	}
+	known, _ := data["clock"].(*clock)
+	return known
+}
+
+var beatSQL = `UPDATE pgr.leader SET beat = beat + 1, as_of = 'epoch'::timestamptz + $3::bigint * interval '1 microsecond',
+	last_event = $4, invalidations = invalidations + $5, recomputes = recomputes + $6 RETURNING ` + capture.UnreadSQL + `, pgr.clock()`
 
 // Beat shows that the leader is alive, and reports whether the log has changes past its cursor.
 func Beat(ctx context.Context, conn *pgx.Conn, cursor pg.Snapshot, beat Heartbeat) (unread bool, err error) {
-	found := false
+	found, known := false, clockOf(conn)
+	asOf := known.microseconds + (time.Since(known.readAt) - beat.Lag).Microseconds()
 	err = pg.Exec(ctx, conn, pg.Statement{
 		SQL:  beatSQL,
-		Args: append(cursor.Arguments(), pg.Int(beat.Lag.Microseconds()), pg.Int(beat.LastEvent), pg.Int(beat.Invalidations), pg.Int(beat.Recomputes)),
+		Args: append(cursor.Arguments(), pg.Int(asOf), pg.Int(beat.LastEvent), pg.Int(beat.Invalidations), pg.Int(beat.Recomputes)),
 		Row: func(values [][]byte) error {
-			found = true
+			found, *known = true, clock{pg.ParseInt(values[1]), time.Now()}
 			return pg.Bool(&unread)(values)
 		},
 	})
