@@ -1,0 +1,87 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"runtime/pprof"
+	"sync"
+
+	"github.com/pgreactive/pgreactive/server"
+)
+
+// The service and the bare broadcaster each run in a process of their own: this program, in another role.
+const (
+	roleVariable = "BENCH_ROLE"
+	secret       = "a secret for the benchmark, long enough"
+)
+
+func runChild(role string) {
+	if role == "broadcaster" {
+		runBroadcaster()
+		return
+	}
+	if path := os.Getenv("BENCH_PROFILE"); path != "" {
+		check(pprof.StartCPUProfile(must(os.Create(path))))
+		defer pprof.StopCPUProfile()
+	}
+	config := server.DefaultConfig()
+	config.Listen = server.Addresses{GRPC: "127.0.0.1:0", HTTP: "127.0.0.1:0"}
+	config.Engine.DatabaseURL = os.Getenv("DATABASE_URL")
+	if role == "service with tokens" {
+		config.Access.Secret = secret
+	}
+	running := must(server.Start(context.Background(), config))
+	defer running.Stop()
+	serveParent(running.Addresses, func() any {
+		runtime.GC()
+		runtime.GC() // the second empties the pools
+		var memory runtime.MemStats
+		runtime.ReadMemStats(&memory)
+		return memory.HeapAlloc + memory.StackInuse
+	})
+}
+
+// serveParent announces the addresses, and answers each line of input until there is no more.
+func serveParent(addresses server.Addresses, answer func() any) {
+	output := json.NewEncoder(os.Stdout)
+	check(output.Encode(addresses))
+	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+		check(output.Encode(answer()))
+	}
+}
+
+type child struct {
+	server.Addresses
+	command *exec.Cmd
+	input   io.WriteCloser
+	output  *json.Decoder
+	stop    func()
+}
+
+func (l *lab) spawn(role string) *child {
+	command := exec.Command(must(os.Executable()))
+	command.Env = append(os.Environ(), roleVariable+"="+role, "DATABASE_URL="+l.url, "BENCH_PROFILE="+*cpuProfile)
+	command.Stderr = os.Stderr
+	c := &child{command: command, input: must(command.StdinPipe()), output: json.NewDecoder(must(command.StdoutPipe()))}
+	check(command.Start())
+	check(c.output.Decode(&c.Addresses))
+	c.stop = sync.OnceFunc(func() {
+		_ = c.input.Close()
+		_ = command.Wait() // it may have been killed
+	})
+	l.cleanups = append(l.cleanups, c.stop)
+	return c
+}
+
+// ask gets a number: from the service, its live memory in bytes.
+func (c *child) ask() (answer float64) {
+	must(fmt.Fprintln(c.input))
+	check(c.output.Decode(&answer))
+	return answer
+}

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"strings"
+	"time"
+
+	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
+)
+
+const (
+	filterQuery = "SELECT id, total, status FROM orders WHERE status = 'open'"
+	manySamples = 1000
+)
+
+//go:embed baseline.sql
+var baselineSQL string
+
+// baseline times pg_reactive's algorithm, from the start of a write until a listener has the rows.
+func (l *lab) baseline(query string, orders int) samples {
+	writer := &lab{url: l.url}
+	writer.conn = writer.connect()
+	defer writer.close()
+	writer.exec("SET temp_buffers = '256MB'")
+	writer.exec(strings.ReplaceAll(baselineSQL, "{{query}}", query))
+	defer l.exec("DROP FUNCTION baseline CASCADE; DROP TABLE baseline_snapshot")
+	return writer.listenerLatency("baseline", min(max(3_000_000/orders, 5), 200), writer.writer(orders))
+}
+
+func (l *lab) listenerLatency(channel string, count int, write func()) samples {
+	listener := l.connect()
+	must(listener.Exec(context.Background(), "LISTEN "+channel))
+	defer func() { check(listener.Close(context.Background())) }()
+	return sample(count, func() {
+		write()
+		must(listener.WaitForNotification(context.Background()))
+	})
+}
+
+// ours times a new service on the same write.
+func (l *lab) ours(query string, orders int, strategy pb.Strategy, count int) samples {
+	s := l.serve()
+	defer s.stop()
+	if subscription := s.subscribe("q", query); subscription.GetStrategy() != strategy {
+		panic(fmt.Sprintf("%s is not %v: %v", query, strategy, subscription.GetDependencies()))
+	}
+	defer func() { must(s.Unsubscribe(context.Background(), &pb.UnsubscribeRequest{QueryId: "q"})) }()
+	return s.follow(context.Background(), "q").latency(count, l.writer(orders))
+}
+
+// compare times both on new tables. A goal of 0 is none.
+func (l *lab) compare(work, query string, orders int, strategy pb.Strategy, goal float64) (ours, baseline samples) {
+	l.shop(orders)
+	baseline = l.baseline(query, orders)
+	ours = l.ours(query, orders, strategy, map[bool]int{true: manySamples, false: 100}[strategy == pb.Strategy_STRATEGY_INCREMENTAL])
+	o := noGoal(ratio(baseline.p50(), ours.p50()), "x")
+	if goal > 0 {
+		o = atLeast(ratio(baseline.p50(), ours.p50()), goal, "x")
+	}
+	report(work+", "+rowCount(orders), ours, "baseline "+baseline.String(), o)
+	return ours, baseline
+}
+
+const incremental = pb.Strategy_STRATEGY_INCREMENTAL
+
+func benchFilter(l *lab) {
+	sizes := []int{1000, 10_000, 100_000, 1_000_000}
+	var ours, baseline []time.Duration
+	for i, goal := range []float64{5, 0, 200, 0} {
+		a, b := l.compare("Filter", filterQuery, sizes[i], incremental, goal)
+		ours, baseline = append(ours, a.p50()), append(baseline, b.p50())
+	}
+	report("Filter, 1M rows against 1K", ms(ours[3]), ms(ours[0]), atMost(ratio(ours[3], ours[0]), 1.5, "x"))
+	if *plotPath != "" {
+		plot(*plotPath, sizes, ours, baseline)
+	}
+}
+
+func benchJoin(l *lab) {
+	l.compare("Two-table join", "SELECT o.id, c.name, o.total FROM orders o JOIN customers c ON c.id = o.customer_id", 100_000, incremental, 120)
+}
+
+func benchOrdered(l *lab) {
+	l.compare("Ordered", filterQuery+" ORDER BY total DESC, id", 100_000, incremental, 120)
+}
+
+func benchAggregate(l *lab) {
+	const work, query = "count and sum in 4 groups", "SELECT region, count(*), sum(total) FROM orders GROUP BY region"
+	small, _ := l.compare(work, query, 100_000, incremental, 18)
+	large, _ := l.compare(work, query, 1_000_000, incremental, 0)
+	report(work+", 1M rows against 100K", ms(large.p50()), ms(small.p50()), atMost(ratio(large.p50(), small.p50()), 1.5, "x"))
+}
+
+func benchRerun(l *lab) {
+	l.compare("Full re-run", filterQuery+" AND id <= (SELECT max(id) FROM orders)", 100_000, pb.Strategy_STRATEGY_RERUN, 6)
+}
+
+// benchPaths times the other ways in which a delta reaches a client, each beside the leader's gRPC.
+func benchPaths(l *lab) {
+	l.shop(100_000)
+	leader, write := l.serve(), l.writer(100_000)
+	measure := func(from *service) samples {
+		live := from.follow(context.Background(), "q")
+		defer live.close()
+		return live.latency(manySamples, write)
+	}
+	leader.subscribe("q", filterQuery)
+	direct := measure(leader)
+	l.exec("SELECT pgr.subscribe('q', $1)", filterQuery)
+	must(leader.Sync(context.Background(), &pb.SyncRequest{QueryId: "q"}))
+	heard := l.listenerLatency("pgr", manySamples, write)
+	report("To a LISTEN pgr session", heard, "gRPC "+direct.String(), atMost(ratio(heard.p50(), direct.p50()), 1.3, "x"))
+
+	leader.subscribe("q", filterQuery)
+	follower := l.serve()
+	followed, led := measure(follower), measure(leader)
+	report("From a follower", followed, "its leader "+led.String(), atMost(ratio(followed.p50(), led.p50()), 1.5, "x"))
+}
+
+// benchOpenTransaction writes for five minutes beside a transaction that has written, and stays open.
+func benchOpenTransaction(l *lab) {
+	l.shop(100_000)
+	s := l.serve()
+	s.subscribe("q", filterQuery+" AND id > 1")
+	live, next := s.follow(context.Background(), "q"), 0
+	write := func() {
+		next = (next + 7919) % 99_000
+		l.exec("UPDATE orders SET total = total + 1 WHERE id = $1", next+2)
+	}
+	before := live.latency(manySamples, write)
+	must(l.connect().Exec(context.Background(), "BEGIN ISOLATION LEVEL REPEATABLE READ; UPDATE orders SET total = 0 WHERE id = 1"))
+	var after samples
+	for opened := time.Now(); time.Since(opened) < 5*time.Minute; {
+		after = live.latency(manySamples, write)
+	}
+	report("After five minutes of writes beside an open transaction", after, "before "+before.String(), atMost(ratio(after.p50(), before.p50()), 2, "x"))
+}

@@ -1,0 +1,83 @@
+// Command bench measures pgreactive and its baselines in one run, on a PostgreSQL of its own.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"strings"
+
+	"github.com/pgreactive/pgreactive/server/localpg"
+)
+
+type scenario struct {
+	name string
+	run  func(*lab)
+	// long ones run only when they are asked for.
+	long bool
+}
+
+var scenarios = []scenario{
+	{name: "filter", run: benchFilter},
+	{name: "join", run: benchJoin},
+	{name: "ordered", run: benchOrdered},
+	{name: "aggregate", run: benchAggregate},
+	{name: "rerun", run: benchRerun},
+	{name: "writers", run: benchWriters},
+	{name: "bulk", run: benchBulk},
+	{name: "polling", run: benchPolling},
+	{name: "subscriptions", run: benchSubscriptions},
+	{name: "users", run: benchUsers},
+	{name: "fanout", run: benchFanOut},
+	{name: "memory", run: benchMemory},
+	{name: "paths", run: benchPaths},
+	{name: "clients", run: benchClients},
+	{name: "tour", run: benchTour, long: true},
+	{name: "open-transaction", run: benchOpenTransaction, long: true},
+}
+
+var (
+	only       = flag.String("only", "", "run the scenarios whose names match this pattern; tour and open-transaction run only so")
+	settings   = flag.String("settings", "", "PostgreSQL settings, as name=value,name=value")
+	plotPath   = flag.String("plot", "", "write the plot of latency against result size to this SVG file")
+	cpuProfile = flag.String("cpuprofile", "", "write the last service's CPU profile to this file")
+)
+
+func main() {
+	if role := os.Getenv(roleVariable); role != "" {
+		runChild(role)
+		return
+	}
+	flag.Parse()
+	options := localpg.Options{Settings: []string{
+		"shared_buffers=1GB", "max_wal_size=8GB", "checkpoint_timeout=1h",
+		"shared_preload_libraries=pg_stat_statements", "pg_stat_statements.track=none", "compute_query_id=off",
+	}}
+	options.Settings = append(options.Settings, strings.FieldsFunc(*settings, func(r rune) bool { return r == ',' })...)
+	cluster := must(localpg.New(context.Background(), options))
+	defer func() { check(cluster.Close()) }()
+	fmt.Printf("PostgreSQL %d, %s, %s/%s, %d cores\n\n", cluster.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	fmt.Println("| Work | Measured | Compared with | Result | Goal |\n|---|---|---|---|---|")
+	for _, s := range scenarios {
+		if (*only == "" && !s.long) || (*only != "" && regexp.MustCompile(*only).MatchString(s.name)) {
+			l := newLab(cluster)
+			s.run(l)
+			l.close()
+		}
+	}
+}
+
+// A benchmark that meets an error has nothing to report.
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}

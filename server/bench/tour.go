@@ -1,0 +1,154 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
+)
+
+// benchTour times each feature beside the least that its work could cost.
+func benchTour(l *lab) {
+	for _, rows := range []int{1000, 100_000, 1_000_000} {
+		tourReads(l, rows)
+	}
+	tourShapes(l)
+	tourTakeover(l)
+}
+
+func gap(work string, ours time.Duration, floor string, least time.Duration) {
+	report(work, ms(ours), floor+" "+ms(least), noGoal(ratio(ours, least), "x"))
+}
+
+func (l *lab) plainRun(count int, query string) time.Duration {
+	return sample(count, func() { must(l.conn.PgConn().ExecParams(context.Background(), query, nil, nil, nil, nil).Close()) }).p50()
+}
+
+func tourReads(l *lab, rows int) {
+	l.shop(rows)
+	s, ctx, count, size := l.serve(), context.Background(), max(3, 30_000/rows), ", "+rowCount(rows)
+	defer s.stop()
+	run, round := l.plainRun(count, filterQuery), 0
+	fresh := func() string {
+		round++
+		return fmt.Sprintf("%s AND id > -%d", filterQuery, round)
+	}
+	gap("Subscribe"+size, sample(count, func() { s.subscribe("q", fresh()) }).p50(), "one run", run)
+	var live *stream
+	gap("First snapshot"+size, sample(count, func() {
+		live = s.follow(ctx, "q")
+		live.close()
+	}).p50(), "one run", run)
+	gap("Fetch"+size, sample(count, func() {
+		for chunks := must(s.Fetch(ctx, &pb.FetchRequest{QueryId: "q"})); !must(chunks.Recv()).GetSnapshot().GetLast(); {
+			continue
+		}
+	}).p50(), "one run", run)
+	write := l.writer(rows)
+	commit := sample(200, write).p50()
+	gap("Sync"+size, sample(200, func() { must(s.Sync(ctx, &pb.SyncRequest{QueryId: "q"})) }).p50(), "one write", commit)
+	gap("Resume with 200 missed deltas"+size, sample(20, func() {
+		resumed := s.open(ctx, &pb.StreamRequest{QueryId: "q", Resume: &pb.Position{Gen: live.last.GetGen(), Seq: live.last.GetSeq()}})
+		for range 200 {
+			resumed.next()
+		}
+		resumed.close()
+	}).p50(), "one write", commit)
+
+	must(s.Subscribe(ctx, &pb.SubscribeRequest{QueryId: "q", Query: filterQuery, Mode: pb.Mode_MODE_NOTIFY}))
+	gap("Notify mode, write to client"+size, s.follow(ctx, "q").latency(200, write).p50(), "one write", commit)
+	s.subscribe("q", filterQuery+" AND now() > 'epoch'")
+	gap("Polled query, write to client"+size, s.follow(ctx, "q").latency(count, write).p50(), "one run", run)
+
+	asJSON := l.plainRun(count, "SELECT jsonb_agg(r) FROM ("+filterQuery+") r")
+	synced := func() { must(s.Sync(ctx, &pb.SyncRequest{QueryId: "q"})) }
+	gap("pgr.subscribe, until it is live"+size, sample(count, func() {
+		l.exec("SELECT pgr.subscribe('q', $1)", fresh())
+		synced()
+	}).p50(), "one run", run)
+	write()
+	synced()
+	gap("pgr.fetch"+size, l.plainRun(count, "SELECT pgr.fetch('q')"), "jsonb_agg of the query", asJSON)
+
+	s.subscribe("q", filterQuery)
+	live = s.follow(ctx, "q")
+	var load time.Duration
+	total := timed(func() {
+		load = timed(func() {
+			l.exec("INSERT INTO orders SELECT id + $1, customer_id, region, total, status FROM orders", rows)
+		})
+		live.next()
+	})
+	gap("Bulk load, commit to client"+size+" added", total-load, "one run", l.plainRun(3, filterQuery))
+	must(s.Unsubscribe(ctx, &pb.UnsubscribeRequest{QueryId: "q"}))
+}
+
+func tourShapes(l *lab) {
+	s, ctx := l.serve(), context.Background()
+	defer s.stop()
+	l.shop(100_000)
+	s.subscribe("q", filterQuery)
+	plain := s.follow(ctx, "q").latency(300, l.writer(100_000)).p50()
+	shape := func(work, setup, query, update string) {
+		l.exec(setup)
+		l.settle()
+		took := timed(func() { s.subscribe("q", query) })
+		next := 0
+		gap(work+", write to client", s.follow(ctx, "q").latency(300, func() {
+			next = (next + 7919) % 10_000
+			l.exec(update, next+1)
+		}).p50(), "a plain filter", plain)
+		gap(work+", first Subscribe", took, "one run", l.plainRun(3, query))
+	}
+	for _, count := range []int{10, 100, 1000} {
+		table := fmt.Sprint("parted", count)
+		setup := fmt.Sprintf("CREATE TABLE %s (id int PRIMARY KEY, v int) PARTITION BY HASH (id);", table)
+		for i := range count {
+			setup += fmt.Sprintf("CREATE TABLE %s_%d PARTITION OF %[1]s FOR VALUES WITH (MODULUS %[3]d, REMAINDER %[2]d);", table, i, count)
+		}
+		shape(fmt.Sprint(count, " partitions"), setup+"INSERT INTO "+table+" SELECT g, 0 FROM generate_series(1, 100000) g",
+			"SELECT id, v FROM "+table, "UPDATE "+table+" SET v = v + 1 WHERE id = $1")
+	}
+	var setup, joins, columns strings.Builder
+	for i := range 16 {
+		fmt.Fprintf(&setup, "CREATE TABLE j%d (id int PRIMARY KEY, v int); INSERT INTO j%[1]d SELECT g, 0 FROM generate_series(1, 10000) g;", i)
+		if i > 0 {
+			fmt.Fprintf(&joins, " JOIN j%d USING (id)", i)
+		}
+	}
+	shape("16-table join", setup.String(), "SELECT * FROM j0"+joins.String(), "UPDATE j9 SET v = v + 1 WHERE id = $1")
+	for i := range 62 {
+		fmt.Fprintf(&columns, ", md5((g + %d)::text) AS c%[1]d", i)
+	}
+	shape("64 columns", "CREATE TABLE wide AS SELECT g AS id, 0 AS v"+columns.String()+" FROM generate_series(1, 10000) g; ALTER TABLE wide ADD PRIMARY KEY (id)",
+		"SELECT * FROM wide", "UPDATE wide SET v = v + 1 WHERE id = $1")
+	must(s.Unsubscribe(ctx, &pb.UnsubscribeRequest{QueryId: "q"}))
+}
+
+func tourTakeover(l *lab) {
+	l.shop(100_000)
+	s, ctx := l.serve(), context.Background()
+	s.subscribe("c1", customerQuery+"1")
+	s.subscribeAll()
+	runs := timed(func() {
+		for customer := range customers {
+			l.exec(customerQuery+"$1", customer)
+		}
+	})
+	// Results are run in the order of their ids, so this one is among the last.
+	current := func(on *service) { must(on.Sync(ctx, &pb.SyncRequest{QueryId: "c9999"})) }
+	s.stop()
+	gap("Start-up with 10,000 subscriptions", timed(func() {
+		s = l.serve()
+		current(s)
+	}), "a run of each", runs)
+	follower := l.serve()
+	current(follower)
+	time.Sleep(3 * time.Second)
+	gap("Failover with 10,000 subscriptions", timed(func() {
+		check(s.command.Process.Kill())
+		current(follower)
+	}), "a run of each", runs)
+}
