@@ -35,7 +35,14 @@ func TestLeaderFallsSilent(t *testing.T) {
 				s.awaitDeltas()
 			})
 			successor := s.leader()
+			ahead := successor.process.Load().Follow("additive")
+			ahead.ResumeOn(deposed.process.Load().Client)
 			mend()
+			if event, err := ahead.Receive(); event.GetOverflow() != nil {
+				t.Errorf("the deposed leader took a client back to %v", event)
+			} else if err != nil {
+				s.audience.expectRetryable(t.Context(), err)
+			}
 			s.within(afterSilence, "deltas on it once it was back", s.awaitDeltas)
 			if s.leader() != successor {
 				t.Error("the deposed leader leads again")
