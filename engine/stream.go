@@ -36,8 +36,8 @@ func (e *Engine) Stream(ctx context.Context, queryID string, bind subscription.B
 		s.cursor.Wake()
 	})
 	var err error
-	if resume != nil && !e.replica.Leading() {
-		// The caller may come from a replica that is a moment ahead of this one.
+	if resume != nil {
+		// The caller may come from a replica that is ahead of this one, even if this one still believes that it leads.
 		if state, found := e.feed.State(resume.Gen); !found || state.Seq < resume.Seq {
 			err = e.catchUp(s.ctx, "")
 		}

@@ -45,11 +45,12 @@ func (l *Leader) startAudit(writes map[uint32]int64) {
 		if !s.valid || s.key.Notify || l.polled(s) || s.runTime == 0 {
 			continue
 		}
-		var written int64
+		written, skippable := int64(0), false
 		for _, input := range s.query.Inputs {
-			written += writes[input.Table.OID]
+			written, skippable = written+writes[input.Table.OID], skippable || !input.Table.Owned
 		}
-		if (len(s.audit.left) > 0 || written != s.audit.writes) && (chosen == nil || s.audit.at.Before(chosen.audit.at)) {
+		// Where a write can skip the triggers, every result is looked at after it. Elsewhere the audit rests when writers do.
+		if (written != s.audit.writes || (skippable && (len(s.audit.left) > 0 || written != s.audit.began))) && (chosen == nil || s.audit.at.Before(chosen.audit.at)) {
 			chosen, chosenWrites = s, written
 		}
 	}
@@ -57,8 +58,8 @@ func (l *Leader) startAudit(writes map[uint32]int64) {
 		return
 	}
 	round := &chosen.audit
-	if round.at = time.Now(); len(round.left) == 0 {
-		round.writes = chosenWrites
+	if round.at, round.writes = time.Now(), chosenWrites; len(round.left) == 0 {
+		round.began = chosenWrites
 		for _, v := range chosen.views {
 			round.left = append(round.left, v)
 		}
@@ -70,9 +71,10 @@ func (l *Leader) startAudit(writes map[uint32]int64) {
 
 // auditRound is how far the audit has got with a shape.
 type auditRound struct {
-	at     time.Time
-	writes int64
-	left   []*view
+	at time.Time
+	// writes is the count of written rows at the last run, and began at the first of the round.
+	writes, began int64
+	left          []*view
 }
 
 func (l *Leader) runAudit(s *shape, views []*view) {
