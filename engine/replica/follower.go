@@ -3,6 +3,7 @@ package replica
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -18,6 +19,8 @@ const (
 	// A leader whose heartbeat stands still is watched after suspectAfter, and deposed after deposeAfter.
 	suspectAfter = 4 * time.Second
 	deposeAfter  = 9 * time.Second
+	// snapshotsAtOnce keeps a statement that loads large results within its time limit.
+	snapshotsAtOnce = 16
 )
 
 // follower applies the leader's events to the feed.
@@ -209,8 +212,10 @@ func (f *follower) apply(ctx context.Context, events []store.Event) error {
 			reached[event.Gen] = event.Seq
 		}
 	}
-	if err := store.LoadRows(ctx, f.conn, wanted); err != nil {
-		return err
+	for batch := range slices.Chunk(wanted, snapshotsAtOnce) {
+		if err := store.LoadRows(ctx, f.conn, batch); err != nil {
+			return err
+		}
 	}
 	f.env.Feed.Apply(events)
 	f.cursor.Event = events[len(events)-1].ID

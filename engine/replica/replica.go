@@ -66,8 +66,10 @@ func (r *Replica) Run(ctx context.Context) error {
 	helpers.Go(func() { r.tidy(ctx) })
 	pause := &backoff.ExponentialBackOff{InitialInterval: 50 * time.Millisecond, RandomizationFactor: 0.3, Multiplier: 1.6, MaxInterval: time.Second}
 	for complaint := ""; ; {
+		began := time.Now()
 		err := r.session(ctx)
-		if r.ready.Swap(false) {
+		// A leader that fails at once, as on a full disk, must not re-run every query in a tight loop.
+		if r.ready.Swap(false) && time.Since(began) > pause.MaxInterval {
 			pause.Reset()
 			complaint = ""
 		}
