@@ -72,7 +72,7 @@ func (a *audience) enter(pace time.Duration, random *rand.Rand) {
 				if !atHome {
 					on, stay = a.replicas[random.IntN(len(a.replicas))], 2*pace+time.Duration(random.Int64N(int64(4*pace)))
 				}
-				failed := a.call(ctx, v, on, stay)
+				failed := a.call(ctx, v, on.name, on.process.Load(), stay)
 				if atHome = v.home != nil && (!atHome || !failed); failed {
 					idle(ctx, retryPause)
 				}
@@ -87,7 +87,7 @@ func (a *audience) leave() {
 }
 
 // call streams from a replica for a time, and reports whether the stream failed before that.
-func (a *audience) call(ctx context.Context, v *viewer, on *replica, stay time.Duration) (failed bool) {
+func (a *audience) call(ctx context.Context, v *viewer, replica string, client pb.LiveQueryServiceClient, stay time.Duration) (failed bool) {
 	// A deadline would reach the server, and could end the call there first.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -96,8 +96,8 @@ func (a *audience) call(ctx context.Context, v *viewer, on *replica, stay time.D
 	if position, _ := a.holds(v); position.Gen != 0 {
 		request.Resume = &pb.Position{Gen: position.Gen, Seq: position.Seq}
 	}
-	a.hear(v, history.Record{Kind: history.Opened, Replica: on.name})
-	events, err := on.process.Load().Stream(ctx, request)
+	a.hear(v, history.Record{Kind: history.Opened, Replica: replica})
+	events, err := client.Stream(ctx, request)
 	for err == nil {
 		var event *pb.StreamResponse
 		if event, err = events.Recv(); err == nil {
@@ -171,6 +171,11 @@ func (a *audience) holds(v *viewer) (history.Position, history.Version) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	return a.checker.Holds(v.id)
+}
+
+func (a *audience) has(v *viewer, target history.Version) bool {
+	position, version := a.holds(v)
+	return position.Gen != 0 && version.Covers(target)
 }
 
 func (a *audience) positions() map[*viewer]history.Position {

@@ -122,7 +122,7 @@ func (s *scene) playFaults(mayWipe bool, counts map[string]int) {
 	var ends []func()
 	for i, victim := range victims[:1+s.random.IntN(2)] {
 		f := faults[s.random.IntN(len(faults))]
-		for (f.wipes && !mayWipe) || (f.solo && i > 0) || (f.restarts && victim == s.all[0]) {
+		for (f.wipes && !mayWipe) || (f.solo && (i > 0 || s.random.IntN(2) == 0)) || (f.restarts && victim == s.all[0]) {
 			f = faults[s.random.IntN(len(faults))]
 		}
 		counts[f.name]++

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/pgreactive/pgreactive/server/faulttest/history"
+	"github.com/pgreactive/pgreactive/server/faulttest/proxy"
+	"github.com/pgreactive/pgreactive/server/localpg"
 	"github.com/pgreactive/pgreactive/server/testkit"
 )
 
@@ -44,9 +46,7 @@ func TestPostgreSQLCrashes(t *testing.T) {
 // The standby lacks the last commits, so clients hold rows that no longer exist.
 func TestStandbyPromoted(t *testing.T) {
 	s := newSceneOnOwnCluster(t)
-	standby, err := s.db.Cluster.NewStandby(testkit.Context(t))
-	testkit.Must(t, err)
-	t.Cleanup(func() { testkit.Must(t, standby.Close()) })
+	standby := newStandby(t, s.db)
 	s.awaitDeltas()
 	standby.Stop()
 	s.awaitDeltas()
@@ -101,6 +101,29 @@ func TestFilesRestored(t *testing.T) {
 	s.outage(whileStopped(`cp -Rp "$1" "$1.copy"`))
 	s.awaitDeltas()
 	s.expectNewGens("a restore of the files", func() { s.outageThatLosesStorage(whileStopped(`rm -r "$1" && mv "$1.copy" "$1"`)) })
+}
+
+// A load balancer sends new connections to a standby that lags, while the leader's own stays with the primary.
+func TestURLLeadsToTwoServers(t *testing.T) {
+	s := newSceneOnOwnCluster(t)
+	standby, leader := newStandby(t, s.db), s.leader()
+	testkit.OpenDatabase(t, standby, s.db.Name).Exec("SELECT pg_wal_replay_pause()")
+	s.awaitDeltas()
+	leader.network.Redirect(standby.Port)
+	_, reap := leader.loseConnections(proxy.Pooled)
+	reap()
+	s.eventually("the leader to say so", func() bool { return leader.logged("more than one server") })
+	s.awaitCommits(5)
+	leader.network.Redirect(s.db.Cluster.Port)
+	s.awaitDeltas()
+	s.settleWithNoOverflow()
+}
+
+func newStandby(t *testing.T, db *testkit.Database) *localpg.Cluster {
+	standby, err := db.Cluster.NewStandby(testkit.Context(t))
+	testkit.Must(t, err)
+	t.Cleanup(func() { testkit.Must(t, standby.Close()) })
+	return standby
 }
 
 // expectNewGens checks that after a fault every viewer ends up right, under a gen that it has not had.

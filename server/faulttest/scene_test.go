@@ -1,6 +1,7 @@
 package faulttest
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -25,9 +26,10 @@ type setting struct {
 	replicas int
 	pace     time.Duration
 	// db is a new one on the shared cluster, unless set.
-	db    *testkit.Database
-	flags []string
-	seed  uint64
+	db *testkit.Database
+	// port is where the replicas connect, if not straight to the database.
+	port int
+	seed uint64
 }
 
 // scene is the service at work. Its methods are for the test's own goroutine.
@@ -48,7 +50,7 @@ func newScene(t *testing.T, chosen setting) *scene {
 	s := &scene{setting: chosen, t: t, random: rand.New(rand.NewPCG(chosen.seed, 0))}
 	s.load = newLoad(t, s.db, s.pace, fork(s.random))
 	for i := range s.replicas {
-		network, err := proxy.New(s.db.Cluster.Port)
+		network, err := proxy.New(cmp.Or(s.port, s.db.Cluster.Port))
 		testkit.Must(t, err)
 		t.Cleanup(network.Close)
 		s.all = append(s.all, &replica{name: fmt.Sprint("replica ", i), scene: s, network: network})
@@ -132,10 +134,7 @@ func (s *scene) awaitViewers() {
 	target, anyImpaired := s.committed(), slices.ContainsFunc(s.all, func(r *replica) bool { return r.impaired })
 	for _, v := range s.audience.viewers {
 		if stays := v.home != nil && v.home.working(); stays || !anyImpaired {
-			s.eventually(fmt.Sprintf("client %d of %s to reach %v", v.id, v.result.Name, target), func() bool {
-				position, version := s.audience.holds(v)
-				return position.Gen != 0 && version.Covers(target)
-			})
+			s.eventually(fmt.Sprintf("client %d of %s to reach %v", v.id, v.result.Name, target), func() bool { return s.audience.has(v, target) })
 		}
 	}
 }

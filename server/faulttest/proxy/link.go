@@ -9,10 +9,11 @@ import (
 	"slices"
 )
 
+// The types of message that matter here.
 const (
 	notificationResponse = 'A'
-	// headerBytes are a message's type and length.
-	headerBytes = 5
+	execute              = 'E'
+	query                = 'Q'
 )
 
 // link is one connection. The proxy's mutex guards what changes.
@@ -29,59 +30,57 @@ func (l *link) close() {
 	_, _ = l.client.Close(), l.server.Close() // they fail only if they are closed
 }
 
-// pass delivers data once the network allows, and then the end of the connection if err is set. It reports whether to go on.
-func (l *link) pass(to net.Conn, data []byte, err error) bool {
-	p := l.proxy
-	p.mutex.Lock()
-	for (p.partitioned || l.forgotten) && !l.closed {
-		p.changed.Wait()
-	}
-	p.mutex.Unlock()
-	if _, refused := to.Write(data); refused == nil && err == nil {
-		return true
-	}
-	p.change(l.close)
-	return false
-}
-
-func (l *link) forwardRequests() {
-	for buffer := make([]byte, 32<<10); ; {
-		n, err := l.client.Read(buffer)
-		if bytes.Contains(buffer[:n], []byte("LISTEN ")) {
-			l.proxy.change(func() { l.kind = Listening })
-		}
-		if !l.pass(l.server, buffer[:n], err) {
-			return
-		}
-	}
-}
-
-func (l *link) forwardResponses() {
+// forward passes on the messages that keep accepts, which it calls under the mutex.
+// TypeBytes is the size of the first message's type: a client's has none.
+func (l *link) forward(from, to net.Conn, typeBytes int, keep func(message []byte) bool) {
 	var messages []byte
-	for reader := bufio.NewReaderSize(l.server, 32<<10); ; {
-		header, err := reader.Peek(headerBytes)
+	for reader := bufio.NewReaderSize(from, 32<<10); ; typeBytes = 1 {
+		header, err := reader.Peek(typeBytes + 4)
 		if err == nil {
-			start, size := len(messages), 1+int(binary.BigEndian.Uint32(header[1:]))
+			start, size := len(messages), typeBytes+int(binary.BigEndian.Uint32(header[typeBytes:]))
 			messages = slices.Grow(messages, size)[:start+size]
-			if _, err = io.ReadFull(reader, messages[start:]); err != nil || (messages[start] == notificationResponse && l.loseNotification()) {
+			_, err = io.ReadFull(reader, messages[start:])
+			l.proxy.mutex.Lock()
+			if err != nil || !keep(messages[start:]) {
 				messages = messages[:start]
 			}
+			l.proxy.mutex.Unlock()
 		}
 		if err == nil && reader.Buffered() > 0 && len(messages) < reader.Size() {
 			continue
 		}
-		if !l.pass(l.client, messages, err) {
+		l.awaitNetwork() // the end of the connection must wait too
+		if _, refused := to.Write(messages); refused != nil || err != nil {
+			l.proxy.change(l.close)
 			return
 		}
 		messages = messages[:0]
 	}
 }
 
-func (l *link) loseNotification() (lost bool) {
-	l.proxy.change(func() {
-		if lost = l.proxy.deaf; lost {
-			l.proxy.dropped++
-		}
-	})
-	return lost
+func (l *link) awaitNetwork() {
+	p := l.proxy
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for (p.partitioned || l.forgotten) && !l.closed {
+		p.changed.Wait()
+	}
+}
+
+func (l *link) noteRequest(message []byte) bool {
+	if message[0] == query && bytes.Contains(message, []byte("LISTEN ")) {
+		l.kind = Listening
+	}
+	if message[0] == query || message[0] == execute {
+		l.proxy.statements++
+	}
+	return true
+}
+
+func (l *link) keepResponse(message []byte) bool {
+	lost := l.proxy.deaf && message[0] == notificationResponse
+	if lost {
+		l.proxy.dropped++
+	}
+	return !lost
 }

@@ -19,7 +19,7 @@ type Proxy struct {
 	links   map[*link]struct{}
 
 	partitioned, closed, deaf bool
-	dropped                   int
+	dropped, statements       int
 }
 
 // New listens on a free port, and forwards to the given one.
@@ -49,6 +49,12 @@ func (p *Proxy) Partition(on bool) { p.change(func() { p.partitioned = on }) }
 func (p *Proxy) DropNotifications(on bool) (dropped int) {
 	p.change(func() { p.deaf, dropped = on, p.dropped })
 	return dropped
+}
+
+// Statements counts those that have been sent.
+func (p *Proxy) Statements() (count int) {
+	p.change(func() { count = p.statements })
+	return count
 }
 
 // Which chooses connections.
@@ -128,8 +134,8 @@ func (p *Proxy) serve(client net.Conn) {
 		}
 	})
 	var directions sync.WaitGroup
-	directions.Go(l.forwardRequests)
-	l.forwardResponses()
+	directions.Go(func() { l.forward(client, server, 0, l.noteRequest) })
+	l.forward(server, client, 1, l.keepResponse)
 	directions.Wait()
 	p.change(func() { delete(p.links, l) })
 }
