@@ -112,6 +112,18 @@ func Command(t testing.TB, args ...string) *exec.Cmd {
 	return command
 }
 
+// Output runs a command that must succeed, and returns its standard output.
+func Output(t testing.TB, command *exec.Cmd) string {
+	t.Helper()
+	var stderr strings.Builder
+	command.Stderr = &stderr
+	output, err := command.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s%s", command, err, output, &stderr)
+	}
+	return string(output)
+}
+
 var build = sync.OnceValues(func() (binary string, err error) {
 	if shared.buildDir, err = os.MkdirTemp("", "pgreactive-build-"); err != nil {
 		return "", err

@@ -79,8 +79,8 @@ func (r *Replica) As(claims map[string]any) *Client {
 // Log returns what the replica has logged.
 func (r *Replica) Log() string { return r.log.String() }
 
-// Metric sums the samples that start with a prefix, such as `pgreactive_overflows_total{reason="REPLACED"`.
-func (r *Replica) Metric(prefix string) (sum float64) {
+// MetricsPage returns what Prometheus would scrape.
+func (r *Replica) MetricsPage() string {
 	r.t.Helper()
 	request, err := http.NewRequestWithContext(Context(r.t), http.MethodGet, "http://"+r.Metrics+"/metrics", nil)
 	Must(r.t, err)
@@ -90,7 +90,13 @@ func (r *Replica) Metric(prefix string) (sum float64) {
 	defer response.Body.Close()
 	page, err := io.ReadAll(response.Body)
 	Must(r.t, err)
-	for line := range strings.SplitSeq(string(page), "\n") {
+	return string(page)
+}
+
+// Metric sums the samples that start with a prefix, such as `pgreactive_overflows_total{reason="REPLACED"`.
+func (r *Replica) Metric(prefix string) (sum float64) {
+	r.t.Helper()
+	for line := range strings.SplitSeq(r.MetricsPage(), "\n") {
 		if strings.HasPrefix(line, prefix) {
 			value, err := strconv.ParseFloat(line[strings.LastIndexByte(line, ' ')+1:], 64)
 			Must(r.t, err)
