@@ -16,6 +16,8 @@ DIST = pgreactive-$(VERSION)-$(PLATFORM)
 # The SQL parser's own strchrnul clashes with that of macOS 15.4 and later.
 ifeq ($(shell uname -s),Darwin)
 export CGO_CFLAGS += -O2 -DHAVE_STRCHRNUL
+else
+STATIC := -extldflags=-static
 endif
 
 # Each tool has a folder named for its version, outside go.mod, so that a new pin installs it again.
@@ -26,7 +28,7 @@ PROTOC_GEN_GO := $(TOOLS)/protoc-gen-go-$(PROTOC_GEN_GO_VERSION)/protoc-gen-go
 PROTOC_GEN_GO_GRPC := $(TOOLS)/protoc-gen-go-grpc-$(PROTOC_GEN_GO_GRPC_VERSION)/protoc-gen-go-grpc
 KUBERNETES := $(TOOLS)/kubernetes/bin
 
-.PHONY: help run build dist test test-go test-k8s soak mutants fuzz bench lint lint-go lint-generated generate generate-go clean
+.PHONY: help run build release dist test test-go test-k8s soak mutants fuzz bench lint lint-go lint-generated generate generate-go clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -37,10 +39,12 @@ run: build ## Serve the demo shop on a private PostgreSQL; pass flags in ARGS
 build: ## Build bin/pgreactive; the first time takes a few minutes
 	go build -ldflags '-X main.release=$(VERSION)' -o bin/pgreactive ./server/cmd/pgreactive
 
-dist: ## Pack the binary, the docs and the proto into dist/
-	rm -rf dist/$(DIST)
-	go build -trimpath -ldflags '-s -w -X main.release=$(VERSION)' -o dist/$(DIST)/pgreactive ./server/cmd/pgreactive
-	git ls-files README.md CHANGELOG.md 'LICENSE*' docs k8s/*.yaml 'proto/*.proto' | tar -cf - -T - | tar -xf - -C dist/$(DIST)
+release: ## Build dist/pgreactive, which on Linux needs no shared library
+	go build -trimpath -tags netgo,osusergo -ldflags '-s -w $(STATIC) -X main.release=$(VERSION)' -o dist/pgreactive ./server/cmd/pgreactive
+
+dist: release ## Pack that binary, the docs, the manifests and the proto into dist/
+	rm -rf dist/$(DIST) && mkdir dist/$(DIST) && cp dist/pgreactive dist/$(DIST)
+	git ls-files README.md CHANGELOG.md 'LICENSE*' docs 'clients/*/README.md' 'k8s/*.yaml' 'proto/*.proto' | tar -cf - -T - | tar -xf - -C dist/$(DIST)
 	cd dist && tar -czf $(DIST).tar.gz $(DIST) && rm -r $(DIST) && shasum -a 256 $(DIST).tar.gz > $(DIST).tar.gz.sha256
 
 test: test-go test-clients ## Run the tests of the server and the clients
