@@ -29,8 +29,16 @@ type trigger struct {
 	CapturingLock, Ring string
 }
 
-// Counter names the setting in which row triggers count what a transaction has logged.
+// Counter names the setting in which the triggers count what a transaction has logged.
 func (t trigger) Counter() string { return fmt.Sprintf("pgr.logged_%d", t.ID) }
+
+// MaxLogged bounds a transaction's entries in the log. Each KiB counts as one more.
+func (t trigger) MaxLogged() int {
+	if t.ByRow {
+		return t.MaxRows
+	}
+	return 10 * t.MaxRows
+}
 
 // Row is the text of a record's tracked columns. Record output, unlike a cast, calls no function of a user's.
 func (t trigger) Row(record string) string {

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -67,7 +68,7 @@ func (q *Query) Session(claims string, timeout, lockTimeout time.Duration) pg.St
 		SQL: `SELECT pg_catalog.set_config('search_path', $1, true), pg_catalog.set_config('role', $2, true),
 			pg_catalog.set_config('request.jwt.claims', $3, true),
 			pg_catalog.set_config('statement_timeout', $4, true), pg_catalog.set_config('lock_timeout', $5, true)`,
-		Args: append(pg.Texts(q.SearchPath, q.Reader, claims), pg.Int(timeout.Milliseconds()), pg.Int(lockTimeout.Milliseconds())),
+		Args: append(pg.Texts(q.SearchPath, q.Reader, cmp.Or(claims, "{}")), pg.Int(timeout.Milliseconds()), pg.Int(lockTimeout.Milliseconds())),
 	}
 }
 

@@ -25,6 +25,13 @@ func TestCopyMergeAndBulkWrites(t *testing.T) {
 		s.write(fmt.Sprintf("UPDATE t SET v = v + (id = %d)::int WHERE id >= 100", 99+count))
 		s.write("DELETE FROM t WHERE id >= 100")
 	}
+	load := hold(t, s.db, "DO $$BEGIN FOR i IN 100..12099 LOOP INSERT INTO t VALUES (i, i); END LOOP; END$$")
+	var logged int
+	testkit.Must(t, load.QueryRow(t.Context(), "SELECT count(*) FROM pgr.changes WHERE xid = pg_current_xact_id()").Scan(&logged))
+	if exec(t, load, "COMMIT"); logged != 10_001 {
+		t.Errorf("a transaction of 12,000 statements logged %d", logged)
+	}
+	s.await()
 	s.write("TRUNCATE t; INSERT INTO t VALUES (5, 5)")
 }
 
