@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/pgreactive/pgreactive/server/faulttest/history"
+	"github.com/pgreactive/pgreactive/server/faulttest/ledger"
 	"github.com/pgreactive/pgreactive/server/testkit"
 )
 
@@ -91,6 +92,23 @@ func TestEveryReplicaDown(t *testing.T) {
 			t.Errorf("%s went from %v to %v, not by one delta", v.result.Name, was, now)
 		}
 	}
+}
+
+// With no follower to depose it, PostgreSQL itself must take its locks, or the log would grow for ever.
+func TestOnlyReplicaFrozen(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{replicas: 1, pace: gentle})
+	thaw := s.all[0].freeze()
+	s.within(afterSilence, "writers no longer logging", func() {
+		s.eventually("the stored rows to stand still", func() bool {
+			before := s.storedRows()
+			s.awaitCommits(2 * ledger.Writers)
+			return s.storedRows() == before
+		})
+	})
+	thaw()
+	s.within(afterKill, "deltas after the thaw", s.awaitDeltas)
+	s.settleWithNoOverflow()
 }
 
 // Such a transaction has logged nothing, because nobody was reading the log when it wrote.

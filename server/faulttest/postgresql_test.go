@@ -54,12 +54,7 @@ func TestStandbyPromoted(t *testing.T) {
 		s.outageThatLosesStorage(func() *testkit.Database {
 			s.db.Cluster.Crash()
 			testkit.Must(t, standby.Start(testkit.Context(t)))
-			for _, r := range s.all {
-				r.network.Redirect(standby.Port)
-			}
-			for _, r := range s.all {
-				s.eventually(r.name+" to wait for the promotion", func() bool { return r.logged("is a standby") })
-			}
+			s.redirectTooSoon(standby, "is a standby")
 			testkit.Must(t, standby.Promote())
 			return testkit.OpenDatabase(t, standby, s.db.Name)
 		})
@@ -69,11 +64,13 @@ func TestStandbyPromoted(t *testing.T) {
 // The dump has our unlogged tables, with positions that clients have since gone past.
 func TestDumpRestoredElsewhere(t *testing.T) {
 	s := newSceneOnOwnCluster(t)
-	dump, err := s.db.Cluster.Command("pg_dump", "--create", s.db.URL).Output()
+	dump, err := s.db.Cluster.Command("pg_dump", s.db.URL).Output()
 	testkit.Must(t, err)
 	s.awaitDeltas()
 	elsewhere := testkit.NewCluster(t)
-	restore := elsewhere.Command("psql", "-v", "ON_ERROR_STOP=1", elsewhere.URL("postgres"))
+	maintenance := testkit.OpenDatabase(t, elsewhere, "postgres")
+	maintenance.Exec("CREATE DATABASE restored")
+	restore := elsewhere.Command("psql", "-v", "ON_ERROR_STOP=1", elsewhere.URL("restored"))
 	restore.Stdin = bytes.NewReader(dump)
 	if output, err := restore.CombinedOutput(); err != nil {
 		t.Fatalf("the dump cannot be restored: %v\n%s", err, output)
@@ -81,6 +78,8 @@ func TestDumpRestoredElsewhere(t *testing.T) {
 	s.expectNewGens("a restore", func() {
 		s.outageThatLosesStorage(func() *testkit.Database {
 			s.db.Cluster.Stop()
+			s.redirectTooSoon(elsewhere, "does not exist")
+			maintenance.Exec("ALTER DATABASE restored RENAME TO " + s.db.Name)
 			return testkit.OpenDatabase(t, elsewhere, s.db.Name)
 		})
 	})
@@ -117,6 +116,14 @@ func TestURLLeadsToTwoServers(t *testing.T) {
 	leader.network.Redirect(s.db.Cluster.Port)
 	s.awaitDeltas()
 	s.settleWithNoOverflow()
+}
+
+// redirectTooSoon sends the replicas to a server that cannot serve them yet, and waits until each has said why.
+func (s *scene) redirectTooSoon(to *localpg.Cluster, complaint string) {
+	for _, r := range s.all {
+		r.network.Redirect(to.Port)
+		s.eventually(r.name+" to log "+complaint, func() bool { return r.logged(complaint) })
+	}
 }
 
 func newStandby(t *testing.T, db *testkit.Database) *localpg.Cluster {

@@ -49,6 +49,21 @@ func TestReplicasStartTogether(t *testing.T) {
 	}
 }
 
+func TestReplicaStartsBeforeTheDatabaseAndStopsWithoutIt(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{replicas: 1, pace: gentle})
+	only := s.all[0]
+	reconnect := only.cutOff()
+	s.within(afterSilence, "SIGTERM to a leader that is cut off", only.process.Load().Stop)
+	only.start()
+	if only.serving("readiness") || !only.serving("liveness") {
+		t.Error("a replica that has not reached the database must be alive and not ready")
+	}
+	reconnect()
+	s.awaitDeltas()
+	s.settleWithNoOverflow()
+}
+
 func TestNewerSchemaIsRefused(t *testing.T) {
 	t.Parallel()
 	db := testkit.NewDatabase(t)
