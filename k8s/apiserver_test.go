@@ -4,7 +4,6 @@ package k8s_test
 
 import (
 	"crypto/rand"
-	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -20,8 +19,8 @@ type apiServer struct {
 }
 
 func startAPIServer(t *testing.T) *apiServer {
-	api := &apiServer{dir: t.TempDir(), address: freeAddress(t), token: rand.Text()}
-	etcd, peer := "http://"+freeAddress(t), "http://"+freeAddress(t)
+	api := &apiServer{dir: t.TempDir(), address: testkit.FreeAddress(t), token: rand.Text()}
+	etcd, peer := "http://"+testkit.FreeAddress(t), "http://"+testkit.FreeAddress(t)
 	start(t, api.dir, "etcd", "--data-dir=etcd", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
 
@@ -58,11 +57,4 @@ func (a *apiServer) kubectl(args ...string) *exec.Cmd {
 		"--kubeconfig=" + os.DevNull, "--server=https://" + a.address, "--token=" + a.token, "--warnings-as-errors",
 		"--certificate-authority=" + filepath.Join(a.dir, "tls.crt"), "--cache-dir=" + filepath.Join(a.dir, "cache"),
 	}, args...)...)
-}
-
-func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testkit.Must(t, err)
-	defer listener.Close()
-	return fmt.Sprint(listener.Addr())
 }

@@ -159,7 +159,7 @@ func checkAlertedMetrics(t *testing.T, page string) {
 func TestPrometheusLoadsTheAlerts(t *testing.T) {
 	rules, err := filepath.Abs("alerts.yaml")
 	testkit.Must(t, err)
-	dir, address := t.TempDir(), freeAddress(t)
+	dir, address := t.TempDir(), testkit.FreeAddress(t)
 	testkit.Must(t, os.WriteFile(filepath.Join(dir, "prometheus.yml"), fmt.Appendf(nil, "rule_files: [%q]", rules), 0o600))
 	start(t, dir, "prometheus", "--web.listen-address="+address)
 	testkit.Eventually(t, "Prometheus to list the rules", func() bool {

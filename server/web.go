@@ -19,10 +19,11 @@ import (
 )
 
 const (
-	anyOrigin         = "*"
-	readHeaderTimeout = 10 * time.Second
-	idleTimeout       = 2 * time.Minute
-	preflightSeconds  = 7200
+	connectVersionHeader = "Connect-Protocol-Version"
+	anyOrigin            = "*"
+	readHeaderTimeout    = 10 * time.Second
+	idleTimeout          = 2 * time.Minute
+	preflightSeconds     = 7200
 	// jsonGrowth is the most that JSON inflates a message: a null is 4 bytes, or 27 characters.
 	jsonGrowth = 8
 )
@@ -44,13 +45,17 @@ func (s *Server) webTransport() (transport, error) {
 	if s.certificate != nil {
 		tlsConfig = s.certificate.tlsConfig()
 	}
-	return s.transportOfHTTP(s.guardOrigins(s.limitRequests(transcoder)), tlsConfig), nil
+	return s.transportOfHTTP(s.guardOrigins(s.prepareRequests(transcoder)), tlsConfig), nil
 }
 
-func (s *Server) limitRequests(next http.Handler) http.Handler {
+func (s *Server) prepareRequests(next http.Handler) http.Handler {
 	return http.MaxBytesHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.config.MaxConnectionAge > 0 && r.URL.Path == pb.LiveQueryService_Stream_FullMethodName && r.ProtoMajor == 1 {
 			w.Header().Set("Connection", "close") // or the client would resume on the same replica
+		}
+		// Connect makes this header optional, but without it the transcoder takes a call by curl for REST.
+		if r.Header.Get(connectVersionHeader) == "" {
+			r.Header.Set(connectVersionHeader, "1")
 		}
 		next.ServeHTTP(w, r)
 	}), maxRequestBytes)

@@ -26,7 +26,6 @@ func send(t *testing.T, transport *http.Transport, method, url, body string, hea
 	request, err := http.NewRequestWithContext(testkit.Context(t), method, url, strings.NewReader(body))
 	testkit.Must(t, err)
 	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Connect-Protocol-Version", "1")
 	for name, value := range testkit.Arguments(headers...) {
 		request.Header.Set(name, value)
 	}

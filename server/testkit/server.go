@@ -3,6 +3,7 @@ package testkit
 import (
 	"bytes"
 	"io"
+	"net"
 	"net/http"
 	"strconv"
 	"strings"
@@ -16,6 +17,15 @@ import (
 )
 
 const anyPort = "127.0.0.1:0"
+
+// FreeAddress returns a loopback address for a program that cannot be asked which port it took.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", anyPort)
+	Must(t, err)
+	defer listener.Close()
+	return listener.Addr().String()
+}
 
 // Replica is a running server, and an admin's client of it. Its log is shown if the test fails.
 type Replica struct {

@@ -78,10 +78,11 @@ func (e Encoder) encodeChunk(event *feed.Event, first int) (_ *chunk, err error)
 		}
 	}
 	for i, row := range rows {
-		before, size := len(dst), 0
+		before := len(dst)
 		if i > 0 && before+len(row) > chunkBytes { // spares encoding a large row twice
 			return &chunk{bytes: dst, next: first + i}, nil
 		}
+		var size int
 		if dst, size = appendRow(dst, snapshotRows, row, event.Columns); size > e.MaxRowBytes {
 			return nil, e.rowTooLarge(size)
 		}
