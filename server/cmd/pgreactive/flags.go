@@ -38,7 +38,7 @@ func databaseFlag(flags *pflag.FlagSet) func() (string, error) {
 			return url, nil
 		}
 		return "", errors.New("no database: give --database-url postgres://user:password@host/database, or set DATABASE_URL\n" +
-			`To try it on a demo database, run "pgreactive dev".`)
+			"To try it on a demo database, run: pgreactive dev")
 	}
 }
 
@@ -77,6 +77,8 @@ func sizeFlag(value *int) pflag.Value {
 			size, err := humanize.ParseBytes(text)
 			return int(min(size, math.MaxInt/16)), err
 		},
-		format: func(size int) string { return strings.NewReplacer(".0", "", " ", "").Replace(humanize.IBytes(uint64(size))) },
+		format: func(size int) string {
+			return strings.NewReplacer(".0", "", " ", "").Replace(humanize.IBytes(uint64(size)))
+		},
 	}
 }
