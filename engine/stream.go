@@ -19,7 +19,7 @@ type Stream struct {
 	bind    subscription.Binder
 	cursor  *feed.Cursor
 
-	// alarm rings when a heartbeat may be due.
+	// alarm rings when a heartbeat may be due, or the result may be stale.
 	alarm    *time.Timer
 	alarmed  atomic.Bool
 	lastSent time.Time
@@ -31,10 +31,6 @@ func (e *Engine) Stream(ctx context.Context, queryID string, bind subscription.B
 	s := &Stream{engine: e, queryID: queryID, bind: bind, cursor: e.feed.NewCursor(), lastSent: time.Now()}
 	s.ctx, s.cancel = e.join(ctx)
 	context.AfterFunc(s.ctx, s.cursor.Wake)
-	s.alarm = time.AfterFunc(s.alarmInterval(), func() {
-		s.alarmed.Store(true)
-		s.cursor.Wake()
-	})
 	var err error
 	if resume != nil {
 		// The caller may come from a replica that is ahead of this one, even if this one still believes that it leads.
@@ -50,14 +46,22 @@ func (e *Engine) Stream(ctx context.Context, queryID string, bind subscription.B
 		_, err = e.Sync(s.ctx, queryID, bind)
 	}
 	if err != nil {
-		s.Close()
+		s.cancel()
+		s.cursor.Close()
 		return nil, err
 	}
+	s.alarm = time.AfterFunc(s.alarmInterval(), func() {
+		s.alarmed.Store(true)
+		s.cursor.Wake()
+	})
 	return s, nil
 }
 
 func (s *Stream) alarmInterval() time.Duration {
-	return min(s.engine.config.HeartbeatInterval-time.Since(s.lastSent), s.engine.config.StaleAfter/4)
+	config := &s.engine.config
+	// A leader that has just taken over may be a moment from its first heartbeat.
+	untilStale := max(config.StaleAfter-time.Since(s.cursor.AsOf()), time.Second)
+	return min(config.HeartbeatInterval-time.Since(s.lastSent), untilStale)
 }
 
 func (s *Stream) attach(resume *feed.Position) error {

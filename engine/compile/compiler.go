@@ -23,14 +23,15 @@ const (
 
 // Compiler compiles queries, and remembers them for as long as their fingerprints hold.
 type Compiler struct {
-	pool  *pgxpool.Pool
-	mutex sync.Mutex
-	cache map[Key]*Query
+	pool   *pgxpool.Pool
+	mutex  sync.Mutex
+	cache  map[Key]*Query
+	parsed map[string]*parsed
 }
 
 // NewCompiler returns a compiler that works on the pool's sessions.
 func NewCompiler(pool *pgxpool.Pool) *Compiler {
-	return &Compiler{pool: pool, cache: map[Key]*Query{}}
+	return &Compiler{pool: pool, cache: map[Key]*Query{}, parsed: map[string]*parsed{}}
 }
 
 // Compile returns a query that was valid during the call, or a *fault.Error.

@@ -32,10 +32,41 @@ func (f Form) Bind(binding subscription.Binding) subscription.Binding {
 	return subscription.Binding{Arguments: slices.Concat(binding.Arguments, f.Constants), Claims: binding.Claims}
 }
 
+// parsed is all that is needed of a query's parse tree.
+type parsed struct {
+	plan.Statement
+	lifted              string
+	constants, compared []string
+}
+
+// maxParsed bounds the texts that are remembered. Parsing them again would be most of a takeover's time.
+const maxParsed = 200_000
+
+func (c *Compiler) parse(text string) (known *parsed, err error) {
+	c.mutex.Lock()
+	known = c.parsed[text]
+	c.mutex.Unlock()
+	if known != nil {
+		return known, nil
+	}
+	known = &parsed{}
+	if known.Statement, err = plan.Check(text); err != nil {
+		return nil, err
+	}
+	known.lifted, known.constants, known.compared = plan.Lift(known.Statement)
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if len(c.parsed) >= maxParsed {
+		clear(c.parsed)
+	}
+	c.parsed[text] = known
+	return known, nil
+}
+
 // Forms checks a definition's text. In the lifted form its constants are parameters, so that
 // subscriptions that differ only in those share a query. The literal form is the text as written.
 func (c *Compiler) Forms(definition *subscription.Definition) (lifted, literal Form, err error) {
-	statement, err := plan.Check(definition.Query)
+	statement, err := c.parse(definition.Query)
 	if err != nil {
 		return lifted, literal, err
 	}
@@ -46,6 +77,6 @@ func (c *Compiler) Forms(definition *subscription.Definition) (lifted, literal F
 	}
 	literal.Key = Key{statement.Text, definition.SearchPath, definition.Role, definition.Mode == subscription.Notify}
 	lifted.Key = literal.Key
-	lifted.Text, lifted.Constants, lifted.compared = plan.Lift(statement)
+	lifted.Text, lifted.Constants, lifted.compared = statement.lifted, statement.constants, statement.compared
 	return lifted, literal, nil
 }

@@ -89,7 +89,7 @@ END $$;
 
 -- The rows of a stored snapshot after the given deltas.
 CREATE OR REPLACE FUNCTION pgr.replay(snapshot bigint, deltas text[], ordered boolean) RETURNS text[]
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     rows text[] := ARRAY(SELECT substr(string_to_table(lines, E'\n'), 3) FROM (SELECT lines FROM pgr.snapshots WHERE id = snapshot ORDER BY part) p);
     places integer[];
@@ -99,13 +99,17 @@ BEGIN
     IF cardinality(deltas) = 0 THEN
         RETURN rows;
     ELSIF NOT ordered THEN
+        -- Only the rows that the deltas mention need counting.
         RETURN ARRAY(
+            WITH steps AS MATERIALIZED (
+                SELECT substr(line, 3) AS row_text, CASE left(line, 1) WHEN '+' THEN 1 ELSE -1 END AS weight
+                FROM unnest(deltas) body, string_to_table(body, E'\n') line),
+            stored AS NOT MATERIALIZED (SELECT unnest(rows) AS row_text)
+            SELECT row_text FROM stored WHERE NOT EXISTS (SELECT FROM steps WHERE steps.row_text = stored.row_text)
+            UNION ALL
             SELECT row_text FROM (
-                SELECT row_text, sum(weight) AS copies FROM (
-                    SELECT unnest(rows), 1
-                    UNION ALL
-                    SELECT substr(line, 3), CASE left(line, 1) WHEN '+' THEN 1 ELSE -1 END
-                    FROM unnest(deltas) body, string_to_table(body, E'\n') line) counted (row_text, weight)
+                SELECT row_text, sum(weight) AS copies
+                FROM (TABLE steps UNION ALL SELECT row_text, 1 FROM stored WHERE row_text IN (SELECT row_text FROM steps)) counted
                 GROUP BY row_text) net, generate_series(1, copies));
     END IF;
     -- Moving integers is much cheaper than moving rows.
