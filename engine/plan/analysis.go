@@ -19,6 +19,8 @@ type analysis struct {
 	wholeRows map[string]bool
 	// joins are all equalities between two columns.
 	joins []condition
+	// sublinks holds the query of each subquery in an expression.
+	sublinks map[*pg.SubLink]*query
 	// expansions counts the CTEs, views and policies expanded.
 	expansions int
 	// inClosedView is true within a view that is not inlined, and inPolicy within a policy.
@@ -35,7 +37,7 @@ type analysis struct {
 const maxExpansions = 200
 
 func analyze(in *Input) *analysis {
-	a := &analysis{in: in, wholeRows: map[string]bool{}}
+	a := &analysis{in: in, wholeRows: map[string]bool{}, sublinks: map[*pg.SubLink]*query{}}
 	wrapper := a.parse(in.Resolved)
 	if len(wrapper.FromClause) != 1 || wrapper.FromClause[0].GetRangeSubselect() == nil {
 		a.refuse(unreadable)

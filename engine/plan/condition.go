@@ -27,7 +27,7 @@ func (a *analysis) conditions(clause *pg.Node, n *namespace) []condition {
 	var all []condition
 	for _, conjunct := range conjuncts(clause) {
 		c := a.comparison(conjunct, n)
-		if c.sole = soleItem(conjunct, n); c.sole != nil && !a.inPolicy {
+		if c.sole = soleItem(conjunct, n); c.sole != nil {
 			c.node = conjunct
 		}
 		all = append(all, c)

@@ -54,8 +54,7 @@ func (fs *filters) add(t *trace) (indexes []int) {
 		if f.list {
 			operands = "unnest(" + constant + "::" + typeName + "[])"
 		}
-		added := Filter{Column: f.column.Name, Operator: f.operator}
-		added.Varies = contains[*pg.ParamRef](f.constant) || contains[*pg.FuncCall](f.constant)
+		added := Filter{Column: f.column.Name, Operator: f.operator, Varies: varies(f.constant)}
 		if f.operator != "=" {
 			added.Order = f.left.typ.Order
 		}
@@ -64,6 +63,11 @@ func (fs *filters) add(t *trace) (indexes []int) {
 		}
 	}
 	return indexes
+}
+
+// varies reports whether a constant may depend on arguments or claims.
+func varies(constant *pg.Node) bool {
+	return contains[*pg.ParamRef](constant) || contains[*pg.FuncCall](constant)
 }
 
 func (fs *filters) index(f Filter, operands string) int {

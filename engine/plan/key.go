@@ -15,7 +15,10 @@ func (b *builder) chooseKey(t *trace) []fact {
 	if len(facts) < len(exposable) {
 		t.lost = tiedRows
 	}
-	facts = where(facts, func(f fact) bool { return !slices.ContainsFunc(f.prerequisites(), b.follows(t)) })
+	later := b.after(t)
+	facts = where(facts, func(f fact) bool {
+		return !slices.ContainsFunc(f.prerequisites(), func(earlier *trace) bool { return slices.Contains(later, earlier) })
+	})
 	if needed := where(facts, func(f fact) bool { return f.needed }); len(needed) > 0 {
 		facts = needed
 	} else if unique := uniqueKeys(facts); len(unique) > 0 {
@@ -39,29 +42,15 @@ func (b *builder) holdsWholeChoices(f fact) bool {
 	return !slices.ContainsFunc(b.top.choices(), func(choice *trace) bool { return !choice.knows(f.term) })
 }
 
-// prerequisites returns the changes that a value's lookup takes to have happened.
-func (v value) prerequisites() (traces []*trace) {
-	for _, s := range v.path() {
-		traces = append(traces, s.item.traces...)
+// after returns a trace and all those that must be taken to happen after it.
+func (b *builder) after(first *trace) []*trace {
+	later := []*trace{first}
+	for i := 0; i < len(later); i++ {
+		later = append(later, where(b.changes(), func(t *trace) bool {
+			return slices.Contains(b.precedes[t], later[i]) && !slices.Contains(later, t)
+		})...)
 	}
-	return traces
-}
-
-// follows returns a test of whether a trace must be taken to happen after the given one.
-func (b *builder) follows(first *trace) func(*trace) bool {
-	seen := map[*trace]bool{}
-	var test func(*trace) bool
-	test = func(t *trace) bool {
-		if seen[t] {
-			return false
-		}
-		seen[t] = true
-		return t == first || slices.ContainsFunc(b.precedes[t], test)
-	}
-	return func(t *trace) bool {
-		clear(seen)
-		return test(t)
-	}
+	return later
 }
 
 // representatives returns one fact for each value, best first.

@@ -16,6 +16,8 @@ type step struct {
 	on   []fact
 	// conditions are the query's own on the table. They keep the step small, and let it use a partial index.
 	conditions []*pg.Node
+	// after are the changes to its table, and to those of the steps that lead to it.
+	after []*trace
 }
 
 // search learns more about the item where that is cheapest, and reports whether there was one.
@@ -32,7 +34,10 @@ func (t *trace) search(items []*item, conditions []condition) bool {
 		t.descend(it)
 		return true
 	}
-	found := &step{item: it, on: t.factsOf(it)}
+	found := &step{item: it, on: t.factsOf(it), after: it.traces}
+	for _, f := range found.on {
+		found.after = slices.Concat(found.after, where(f.prerequisites(), func(t *trace) bool { return !slices.Contains(found.after, t) }))
+	}
 	for _, c := range conditions {
 		if c.node != nil && c.sole == it && t.applies(c) {
 			found.conditions = append(found.conditions, c.node)
@@ -74,16 +79,12 @@ func selectivity(facts []fact) int {
 	return len(facts) + len(where(facts, func(f fact) bool { return f.term.indexed() }))
 }
 
-// path returns the steps that a value takes, some perhaps twice.
-func (v value) path() []*step {
+// prerequisites returns the changes that a value's lookup takes to have happened.
+func (v value) prerequisites() []*trace {
 	if v.step == nil {
 		return nil
 	}
-	path := []*step{v.step}
-	for _, f := range v.step.on {
-		path = append(path, f.path()...)
-	}
-	return path
+	return v.step.after
 }
 
 // lookup builds the statement from a changed row's columns to a key.
@@ -111,13 +112,18 @@ func (a *analysis) lookup(t *trace, key []fact) (statement string, inputs []*ter
 		for _, f := range s.on {
 			conditions = append(conditions, f.term.reference()+" = "+l.use(f.value))
 		}
-		for _, c := range s.conditions {
-			conditions = append(conditions, a.deparseExpression(c))
-		}
-		query := "SELECT " + list(columns) + " " + a.deparseFrom([]*pg.Node{s.item.node}, nil) + whereAll(conditions)
+		query := "SELECT " + list(columns) + " " + a.restricted(s.item, s.conditions, conditions)
 		from += forEach(query, l.aliases[s], len(columns))
 	}
 	return l.batch.statement("SELECT DISTINCT "+list(outputs), from), l.inputs
+}
+
+// restricted returns FROM and WHERE for the rows of a table that meet some of the query's conditions, and others.
+func (a *analysis) restricted(table *item, own []*pg.Node, others []string) string {
+	for _, c := range own {
+		others = append(others, a.deparseExpression(c))
+	}
+	return a.deparseFrom([]*pg.Node{table.node}, nil) + whereAll(others)
 }
 
 // use returns SQL for a value, and adds what it needs to the statement.

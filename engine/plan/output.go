@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 	"strconv"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
 )
 
 // output is the row of Run: expressions over the columns of the top query, which it calls q.
@@ -32,8 +34,8 @@ func (o *output) cell(expression string) int {
 // source returns a FROM entry for the top query, without its order and limit. Call it after the last column is added.
 func (o *output) source() string {
 	q := o.query
-	tree, whole := q.tree, emptySelect()
-	tree.LimitCount, tree.LimitOffset, tree.LimitOption = nil, nil, whole.LimitOption
+	tree := q.tree
+	tree.LimitCount, tree.LimitOffset, tree.LimitOption = nil, nil, pg.LimitOption_LIMIT_OPTION_DEFAULT
 	if !q.distinctOn() {
 		tree.SortClause = nil
 	}

@@ -70,6 +70,8 @@ type Source struct {
 	Relation uint32
 	// Filters index Plan.Filters. A row that fails one cannot affect the result through this source.
 	Filters []int
+	// ChangesOperands is true if Plan.Operands must be read again, in the tick of a change that passes the Filters.
+	ChangesOperands bool
 	// Additive is used when it is valid, and Scoped otherwise. With neither, a change re-runs the query.
 	Scoped   *Scoped
 	Additive *Additive
@@ -105,7 +107,7 @@ type Additive struct {
 	Combine string
 }
 
-// Filter is a condition on one column, whose operands are constant for a result. NULL fails it.
+// Filter is a condition on one column, whose operands are constant for a result unless a Source changes them. NULL fails it.
 type Filter struct {
 	Column string
 	// Operator is "=" (any of the operands, by equal text), "<", "<=", ">" or ">=".

@@ -23,6 +23,8 @@ type query struct {
 
 	aggregates, windows []*pg.FuncCall
 	groups              []*pg.Node
+	// inTests are the equalities by which IN tests its outputs.
+	inTests []condition
 	// correlated is true if it reads a column of an enclosing query.
 	correlated bool
 	// multiplies is true if it can give rows that no key tells apart, as a set-returning function does.

@@ -3,7 +3,7 @@ package plan
 // policies is the rule for row security: it is a WHERE on the table. PostgreSQL
 // applies it in every statement; here it only gives filters, and traces for its subqueries.
 func (a *analysis) policies(table rows) rows {
-	it := table.items[0]
+	it, change := table.items[0], table.traces[0]
 	if !it.relation.RowSecurity {
 		return table
 	}
@@ -28,8 +28,15 @@ func (a *analysis) policies(table rows) rows {
 		using := a.parseExpression(policy.Using)
 		a.prepare(using)
 		table.traces = append(table.traces, a.predicate(using, n)...)
-		if !policy.Permissive || alternatives == 1 {
-			table.conditions = append(table.conditions, a.conditions(using, n)...)
+		if policy.Permissive && alternatives != 1 {
+			continue
+		}
+		for _, c := range a.conditions(using, n) {
+			c.node = nil // a lookup is subject to the policy anyway
+			table.conditions = append(table.conditions, c)
+		}
+		for _, conjunct := range conjuncts(using) {
+			change.memberships = append(change.memberships, a.memberships(conjunct, it)...)
 		}
 	}
 

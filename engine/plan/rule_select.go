@@ -84,6 +84,9 @@ func (a *analysis) function(node *pg.Node, before *namespace) rows {
 
 // values is the rule for VALUES.
 func (a *analysis) values(q *query) {
+	if q.tree.SortClause != nil {
+		a.refuse("VALUES has an ORDER BY")
+	}
 	q.multiplies = true
 	q.traces = a.expression(q.tree.ValuesLists, &q.namespace)
 	for i := range q.tree.ValuesLists[0].GetList().GetItems() {

@@ -27,6 +27,7 @@ func (a *analysis) sublink(link *pg.SubLink, n *namespace, nullIsFalse bool) []*
 	tested := a.expression(link.Testexpr, n)
 	q := a.query(link.Subselect.GetSelectStmt(), n)
 	q.chooseForEach(n.items)
+	a.sublinks[link] = q
 
 	reason := "no equality ties its subquery to a column of the outer query"
 	if isIn := link.SubLinkType == pg.SubLinkType_ANY_SUBLINK && len(link.OperName) == 0; isIn && nullIsFalse {
@@ -47,6 +48,7 @@ func (a *analysis) equateIn(tested *pg.Node, q *query, n *namespace) {
 	}
 	for i, operand := range operands[:min(len(operands), len(q.outputs))] {
 		equal := a.equality(q.outputs[i], n.operand(operand))
+		q.inTests = append(q.inTests, equal)
 		for _, t := range q.traces {
 			// A choice affects rows with each of the values that it could have picked.
 			if equal.right != nil && t.table != nil {

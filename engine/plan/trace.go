@@ -12,7 +12,8 @@ type trace struct {
 	table *item
 	facts []fact
 	// filters hold of the changed row, or nothing differs.
-	filters []filter
+	filters     []filter
+	memberships []membership
 	// strict are the changed row's columns that are not NULL, or nothing differs.
 	strict []*term
 	// linear is true if the rows that differ are just those that the changed row gives alone.

@@ -22,7 +22,8 @@ type batch struct {
 	maxRowBytes int
 	works       []*work
 	// calls is the next round.
-	calls []*call
+	calls        []*call
+	operandReads []pg.Statement
 	// combined are slices that the last round tried to compute without reading them.
 	combined []*slice
 	// ranked is true once the last round, for an order that only PostgreSQL knows, has been asked for.
@@ -88,6 +89,7 @@ func (w *work) refreshable() bool {
 
 func (b *batch) add(w *work) {
 	b.works, b.widest, w.slices = append(b.works, w), max(b.widest, len(w.touches)), map[sliceKey]*slice{}
+	b.readOperands(w)
 	if w.additive() {
 		b.aggregate(w)
 		return
@@ -211,7 +213,7 @@ func (b *batch) nextRound() (statements []pg.Statement, more bool) {
 		b.rank()
 		b.ranked, more = true, false
 	}
-	if b.err != nil || len(b.calls) == 0 {
+	if b.err != nil || len(b.calls)+len(b.operandReads) == 0 {
 		return nil, false
 	}
 	statements = append(statements, query.Session(b.claims, b.shape.budget.timeout(b), tickLockTimeout))
@@ -225,7 +227,7 @@ func (b *batch) nextRound() (statements []pg.Statement, more bool) {
 		}
 		statements, more = append(statements, statement), more || c.continues
 	}
-	b.calls = nil
+	statements, b.calls, b.operandReads = append(statements, b.operandReads...), nil, nil
 	return statements, more
 }
 

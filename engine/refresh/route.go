@@ -15,6 +15,8 @@ type work struct {
 	whole   bool
 	touches []touch
 	slices  map[sliceKey]*slice
+	// operands is set if they were read again.
+	operands [][]result.Cell
 	// ranks holds texts in PostgreSQL's order, by sort key.
 	ranks map[int][]result.Cell
 }

@@ -92,6 +92,9 @@ func (l *Leader) conclude(t *transaction) {
 // apply replaces a view's slices and publishes the difference. It returns false if only a re-run will do.
 func (l *Leader) apply(w *work) bool {
 	table := w.view.table
+	if w.operands != nil {
+		w.view.shape.router.set(w.view, w.operands)
+	}
 	for key, texts := range w.ranks {
 		table.Rank(key, texts)
 	}

@@ -172,20 +172,14 @@ func (r *Runner) blame(batch *Batch, failed *Run, failure *fault.Error) {
 
 func (r *Runner) compose(batch *Batch, run *Run, add func(fault.Reason, pg.Statement)) {
 	query := batch.Query
-	bound := pg.Statement{Args: pg.Texts(run.Binding.Arguments...), Types: query.ParameterTypes, Generation: query.Generation}
+	bound := bind(query, run.Binding)
 	if len(bound.Args) > 0 {
 		bound.SQL = "SELECT" // binding is the test
 		add(fault.InvalidArguments, bound)
 	}
-	run.Operands = make([][]result.Cell, len(query.Plan.Filters))
-	if query.Plan.Operands != "" && batch.Want != Trial {
-		bound.SQL, bound.Row = query.Plan.Operands, func(values [][]byte) error {
-			if filter := pg.ParseInt(values[0]); values[1] != nil {
-				run.Operands[filter] = append(run.Operands[filter], result.Cell(result.AppendCell(nil, values[1])))
-			}
-			return nil
-		}
-		add(fault.QueryFailed, bound)
+	var readOperands pg.Statement
+	if readOperands, run.Operands = ReadOperands(query, run.Binding); query.Plan.Operands != "" && batch.Want != Trial {
+		add(fault.QueryFailed, readOperands)
 	}
 	if batch.Want == OperandsOnly {
 		return
@@ -215,6 +209,22 @@ func (r *Runner) compose(batch *Batch, run *Run, add func(fault.Reason, pg.State
 		return nil
 	}
 	add(fault.QueryFailed, bound)
+}
+
+func bind(query *compile.Query, binding subscription.Binding) pg.Statement {
+	return pg.Statement{Args: pg.Texts(binding.Arguments...), Types: query.ParameterTypes, Generation: query.Generation}
+}
+
+// ReadOperands returns a statement that fills in the values that each of the plan's filters compares with.
+func ReadOperands(query *compile.Query, binding subscription.Binding) (pg.Statement, [][]result.Cell) {
+	statement, operands := bind(query, binding), make([][]result.Cell, len(query.Plan.Filters))
+	statement.SQL, statement.Row = query.Plan.Operands, func(values [][]byte) error {
+		if filter := pg.ParseInt(values[0]); values[1] != nil {
+			operands[filter] = append(operands[filter], result.Cell(result.AppendCell(nil, values[1])))
+		}
+		return nil
+	}
+	return statement, operands
 }
 
 // RowSize is about the size of a row's visible values as a client gets them.

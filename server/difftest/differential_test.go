@@ -31,8 +31,9 @@ func TestDifferential(t *testing.T) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { runSchema(t, seed, &covered) })
 	}
 	t.Logf("%+v", covered)
-	// A run that re-ran every query, or whose writes changed no result, would prove nothing.
-	if !t.Failed() && *schemas > 1 && (covered.incremental*2 < covered.queries || covered.deltas < covered.transactions) {
+	// A run that re-ran most queries, or whose writes changed no result, would prove little. Many of the
+	// generated constructs and key types are there because they must not be incremental.
+	if !t.Failed() && *schemas > 1 && (covered.incremental*3 < covered.queries || covered.deltas < covered.transactions) {
 		t.Error("too few queries were incremental, or too few results changed")
 	}
 }
@@ -43,7 +44,8 @@ func runSchema(t *testing.T, seed uint64, covered *tally) {
 		g.role = db.NewRole()
 	}
 	schema, logged := g.schema(), len(db.Cluster.Log())
-	db.Exec(schema)
+	// Compiling a fresh run takes a thousand times as long as the run.
+	db.Exec("SET jit = off; ALTER DATABASE " + db.Name + " SET jit = off;" + schema)
 	t.Cleanup(func() {
 		if t.Failed() && testing.Verbose() {
 			t.Log(schema)

@@ -128,6 +128,9 @@ func (g *generator) schema() string {
 		}
 		sql = append(sql, "GRANT USAGE ON SCHEMA auth TO "+g.role, "GRANT SELECT ON ALL TABLES IN SCHEMA public TO "+g.role)
 	}
+	if g.chance(50) { // PostgreSQL then picks other plans
+		sql = append(sql, "ANALYZE t0, t1, t2, t3")
+	}
 	return strings.Join(sql, ";\n")
 }
 

@@ -2,7 +2,6 @@ package difftest
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -14,7 +13,7 @@ func (g *generator) shape() shape {
 		(*generator).plain, (*generator).plain, (*generator).plain, (*generator).plain,
 		(*generator).grouped, (*generator).grouped, (*generator).grouped, (*generator).total, (*generator).bucketed,
 		(*generator).distinct, (*generator).distinctOn, (*generator).windowed, (*generator).setOperation,
-		(*generator).withCTE, (*generator).using, (*generator).scalar, (*generator).rare)
+		(*generator).withCTE, (*generator).using, (*generator).scalar, (*generator).tied, (*generator).rare)
 }
 
 func (g *generator) nested(depth int) string {
@@ -28,28 +27,14 @@ func (g *generator) nested(depth int) string {
 	return g.shape()(g, columns, depth)
 }
 
-// query returns a whole query, and the values that each of its $n can take.
-func (g *generator) query() (sql string, parameters [][]string) {
-	g.templates, g.parameters = g.chance(25), nil
-	names := slices.DeleteFunc(slices.Clone(columns), func(string) bool { return g.chance(45) })
-	if len(names) == 0 {
-		names = []string{"g"}
-	}
-	if g.chance(25) {
-		sql = g.ordered(names)
-	} else {
-		sql = g.shape()(g, names, 1)
-	}
-	// A part that was generated and then not picked may have taken a $n.
-	for i := range g.parameters {
-		if !strings.Contains(sql, fmt.Sprint("$", i+1)) {
-			return g.query()
-		}
-	}
-	return sql, g.parameters
-}
-
 func isKey(column string) bool { return column == "id" || column == "a" || column == "b" }
+
+func (g *generator) null(column string) string {
+	if isKey(column) {
+		return "NULL::" + strings.Fields(g.key.types[0])[0]
+	}
+	return map[string]string{"n": "NULL::numeric", "s": "NULL::text"}[column]
+}
 
 func selectList(names []string, expression func(name string) string) string {
 	list := make([]string, len(names))
@@ -110,7 +95,7 @@ func (g *generator) aggregate(names []string, keys map[string]string, sources ..
 		case keys[name] != "":
 			return g.canonical(name, keys[name])
 		case isKey(name):
-			return "NULL::" + strings.Fields(g.key.types[0])[0]
+			return g.null(name)
 		case name == "g":
 			return "(" + pick(g, "count(*)", "count(*)", "count("+s.column("a")+")", "sum("+column+")", "min("+column+")", "max("+column+")",
 				"count(DISTINCT "+column+")") + filter + ")::int"
@@ -183,7 +168,7 @@ func (g *generator) windowed(names []string, depth int) string {
 		case name == "g":
 			return "(rank() OVER (w ORDER BY " + s.column("n") + "))::int"
 		case name == "n":
-			return "sum(" + s.column("n") + ") OVER " + pick(g, "w", "w", "("+partition()+")")
+			return "sum(" + s.column("n") + ") OVER w" + pick(g, "", " + count(*) OVER ("+partition()+")")
 		}
 		return s.column(name)
 	}) + from + " WINDOW w AS (" + partition() + ")"
@@ -220,6 +205,17 @@ func (g *generator) using(names []string, depth int) string {
 	}) + " FROM " + left.sql + pick(g, "", " LEFT", " RIGHT", " FULL") + " JOIN " + right.sql + " USING (" + shared + ")"
 }
 
+// tied lets PostgreSQL pick any row of each group and joins to it, but shows only the group.
+func (g *generator) tied(names []string, _ int) string {
+	return "SELECT " + selectList(names, func(name string) string {
+		if name == "g" {
+			return "picked.g"
+		}
+		return g.null(name)
+	}) + " FROM (SELECT DISTINCT ON (g) g, a FROM " + g.table() + ") picked" +
+		" LEFT JOIN (SELECT DISTINCT id FROM " + g.table() + ") other ON other.id = picked.a"
+}
+
 // rare holds the constructs for which a rule has an exception.
 func (g *generator) rare(names []string, _ int) string {
 	s, other := g.source(0), g.source(0)
@@ -241,38 +237,4 @@ func (g *generator) rare(names []string, _ int) string {
 		"WITH RECURSIVE up AS (SELECT 0 AS g UNION SELECT "+other.column("g")+" FROM up JOIN "+other.sql+" ON "+other.column("g")+" = up.g + 1) "+
 			with("", "")+" FROM "+s.sql+" JOIN up ON up.g = "+s.column("g"),
 	)
-}
-
-// ordered returns a query with an ORDER BY that ends in all its columns, and perhaps a LIMIT.
-func (g *generator) ordered(names []string) string {
-	var sql string
-	var entries []string
-	switch g.IntN(5) {
-	case 0:
-		from, sources := g.from(1)
-		keys, groupBy := g.groupBy(sources)
-		names = slices.DeleteFunc(names, func(name string) bool { return name == "n" })
-		sql = "SELECT " + g.aggregate(append(names, "g"), keys, sources...) + from + " GROUP BY " + groupBy
-		entries, names = []string{"count(*)" + g.direction()}, append(names, "g")
-	case 1:
-		left, right := g.source(0), g.source(0)
-		sql = "SELECT " + g.projectCanonical(names, left) + " FROM " + left.sql + " UNION ALL SELECT " + g.projectCanonical(names, right) + " FROM " + right.sql
-	default:
-		from, sources := g.from(1)
-		sql = "SELECT " + g.projectCanonical(names, sources...) + from
-		s := pick(g, sources...)
-		entries = []string{s.column(pick(g, "g", "n", "id", "s")) + g.direction()}
-		if s.isTable && g.chance(60) {
-			entries = []string{fmt.Sprintf(pick(g, "%s.m", "%s.at", "%s.x", "%s.f", "%s.g * -2", "%s.tags"), s.alias) + g.direction()}
-		}
-	}
-	for i := range names {
-		entries = append(entries, fmt.Sprint(i+1, g.direction()))
-	}
-	limit := pick(g, "", "", " LIMIT 3", " LIMIT 1", " LIMIT 4 OFFSET 2", " LIMIT 3", "", " OFFSET 3")
-	if g.templates && g.chance(30) {
-		g.parameters = append(g.parameters, []string{"0", "2", "5"})
-		limit = fmt.Sprint(" LIMIT $", len(g.parameters))
-	}
-	return sql + " ORDER BY " + strings.Join(entries, ", ") + limit
 }

@@ -1,0 +1,62 @@
+package difftest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// query returns a whole query, and the values that each of its $n can take.
+func (g *generator) query() (sql string, parameters [][]string) {
+	g.templates, g.parameters = g.chance(25), nil
+	names := slices.DeleteFunc(slices.Clone(columns), func(string) bool { return g.chance(45) })
+	if len(names) == 0 {
+		names = []string{"g"}
+	}
+	if g.chance(25) {
+		sql = g.ordered(names)
+	} else {
+		sql = g.shape()(g, names, 1)
+	}
+	// A part that was generated and then not picked may have taken a $n.
+	for i := range g.parameters {
+		if !strings.Contains(sql, fmt.Sprint("$", i+1)) {
+			return g.query()
+		}
+	}
+	return sql, g.parameters
+}
+
+// ordered returns a query with an ORDER BY that ends in all its columns, and perhaps a LIMIT.
+func (g *generator) ordered(names []string) string {
+	var sql string
+	var entries []string
+	switch g.IntN(5) {
+	case 0:
+		from, sources := g.from(1)
+		keys, groupBy := g.groupBy(sources)
+		names = slices.DeleteFunc(names, func(name string) bool { return name == "n" })
+		sql = "SELECT " + g.aggregate(append(names, "g"), keys, sources...) + from + " GROUP BY " + groupBy
+		entries, names = []string{"count(*)" + g.direction()}, append(names, "g")
+	case 1:
+		left, right := g.source(0), g.source(0)
+		sql = "SELECT " + g.projectCanonical(names, left) + " FROM " + left.sql + " UNION ALL SELECT " + g.projectCanonical(names, right) + " FROM " + right.sql
+	default:
+		from, sources := g.from(1)
+		sql = "SELECT " + g.projectCanonical(names, sources...) + from
+		s := pick(g, sources...)
+		entries = []string{s.column(pick(g, "g", "n", "id", "s")) + g.direction()}
+		if s.isTable && g.chance(60) {
+			entries = []string{fmt.Sprintf(pick(g, "%s.m", "%s.at", "%s.x", "%s.f", "%s.g * -2", "%s.tags"), s.alias) + g.direction()}
+		}
+	}
+	for i := range names {
+		entries = append(entries, fmt.Sprint(i+1, g.direction()))
+	}
+	limit := pick(g, "", "", " LIMIT 3", " LIMIT 1", " LIMIT 4 OFFSET 2", " LIMIT 3", "", " OFFSET 3")
+	if g.templates && g.chance(30) {
+		g.parameters = append(g.parameters, []string{"0", "2", "5"})
+		limit = fmt.Sprint(" LIMIT $", len(g.parameters))
+	}
+	return sql + " ORDER BY " + strings.Join(entries, ", ") + limit
+}
