@@ -35,8 +35,9 @@ func (a *assembler) add(chunk *pb.Snapshot) *result {
 type result struct {
 	rows    Rows
 	serials int
-	newest  map[string]int // a row's key to the serial of its newest copy
-	older   map[int]int    // a duplicate's serial to that of the copy before it
+	first   map[string]int // a row's key to the serial of its first copy
+	later   map[int][]int  // that serial to those of its other copies
+	key     []byte         // reused, so that a look-up allocates nothing
 }
 
 func (r *result) wrap(messages []*pb.Row) []Row {
@@ -53,32 +54,34 @@ func (r *result) prepare() {
 	if r.rows.Ordered() {
 		return
 	}
-	r.newest, r.older = make(map[string]int, r.rows.Len()), map[int]int{}
+	r.first, r.later = make(map[string]int, r.rows.Len()), map[int][]int{}
 	for row := range r.rows.All() {
 		r.remember(row)
 	}
 }
 
 func (r *result) remember(row Row) {
-	key := row.Key()
-	if serial, ok := r.newest[key]; ok {
-		r.older[row.serial] = serial
+	r.key = appendKey(r.key[:0], row.values)
+	if first, ok := r.first[string(r.key)]; ok {
+		r.later[first] = append(r.later[first], row.serial)
+	} else {
+		r.first[string(r.key)] = row.serial
 	}
-	r.newest[key] = row.serial
 }
 
 // forget removes one copy of a row from the index, and returns its position.
-func (r *result) forget(row Row) (int, error) {
-	key := row.Key()
-	serial, ok := r.newest[key]
+func (r *result) forget(row *pb.Row) (int, error) {
+	r.key = appendKey(r.key[:0], row.GetValues())
+	serial, ok := r.first[string(r.key)]
 	if !ok {
 		return 0, errors.New("a delta deletes a row that is not held")
 	}
-	if before, ok := r.older[serial]; ok {
-		r.newest[key] = before
-		delete(r.older, serial)
+	if later := r.later[serial]; len(later) > 0 {
+		r.later[serial] = later[:len(later)-1]
+		serial = later[len(later)-1]
 	} else {
-		delete(r.newest, key)
+		delete(r.later, serial)
+		delete(r.first, string(r.key))
 	}
 	return sort.Search(r.rows.Len(), func(i int) bool { return r.rows.At(i).serial >= serial }), nil
 }
@@ -89,7 +92,7 @@ func (r *result) apply(delta *pb.Delta) (Change, error) {
 	change := Change{DeletedAt: indexes(delta.GetDeletedAt()), InsertedAt: indexes(delta.GetInsertedAt())}
 	if !r.rows.Ordered() {
 		for _, message := range delta.GetDeleted() {
-			at, err := r.forget(Row{values: message.GetValues()})
+			at, err := r.forget(message)
 			if err != nil {
 				return Change{}, err
 			}

@@ -62,8 +62,8 @@ func loadWithStub(stub pb.LiveQueryServiceClient, queryID string) *pb.Snapshot {
 func loadWithClient(client *pgreactive.Client, queryID string) {
 	live := client.Watch(context.Background(), queryID, nil)
 	defer live.Close()
-	for update := range live.Updates(context.Background()) {
-		must(update, update.Err)
+	for update, err := range live.Updates(context.Background()) {
+		must(update, errors.Join(err, update.Err))
 		return
 	}
 }

@@ -1,14 +1,14 @@
 // Times the client against the bare stub on an existing subscription, and prints one line of JSON.
 import { create } from "@bufbuild/protobuf";
 import { createClient } from "@connectrpc/connect";
-import { createConnectTransport } from "@connectrpc/connect-web";
 import { DeltaSchema, LiveQueryService, type Snapshot } from "../src/gen/pgreactive/v1/live_query_pb.js";
 import { Client } from "../src/index.js";
 import { Result } from "../src/result.js";
+import { createTransport } from "../src/transport.js";
 
 const { PGREACTIVE_HTTP_URL: url, PGREACTIVE_QUERY_ID: queryId = "" } = process.env;
 if (!url || !queryId) throw new Error("set PGREACTIVE_HTTP_URL and PGREACTIVE_QUERY_ID");
-const stub = createClient(LiveQueryService, createConnectTransport({ baseUrl: url, useBinaryFormat: true }));
+const stub = createClient(LiveQueryService, createTransport(url));
 const client = new Client({ url });
 
 async function loadWithStub(): Promise<Snapshot[]> {

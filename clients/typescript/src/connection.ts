@@ -1,8 +1,8 @@
 import { type CallOptions, type Client, Code, createClient, type Transport } from "@connectrpc/connect";
-import { createConnectTransport } from "@connectrpc/connect-web";
 import { explain, LiveQueryError } from "./errors.js";
 import { LiveQueryService } from "./gen/pgreactive/v1/live_query_pb.js";
 import { Result } from "./result.js";
+import { createTransport } from "./transport.js";
 
 export interface ClientOptions {
   /** The server's HTTP listener. Default: `http://127.0.0.1:8080`. */
@@ -33,10 +33,7 @@ export class Connection {
   readonly #token: ClientOptions["token"];
 
   constructor(options: ClientOptions) {
-    const { url: baseUrl = "http://127.0.0.1:8080" } = options;
-    if (!/^(https?:\/\/|\/)/.test(baseUrl))
-      throw new TypeError(`url "${baseUrl}" must start with http://, https:// or /`);
-    const transport = options.transport ?? createConnectTransport({ baseUrl, useBinaryFormat: true });
+    const transport = options.transport ?? createTransport(options.url ?? "http://127.0.0.1:8080");
     this.stub = createClient(LiveQueryService, transport);
     this.debounceMs = options.debounceMs ?? 50;
     this.heartbeatTimeoutMs = options.heartbeatTimeoutMs ?? 40_000;

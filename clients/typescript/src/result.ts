@@ -1,34 +1,36 @@
 import { BlockList, search } from "./block-list.js";
+import { hashRow, same } from "./equality.js";
 import type * as pb from "./gen/pgreactive/v1/live_query_pb.js";
 import type { Change, Column, Contents, Position } from "./update.js";
-import { describe, fingerprint, type Row, rowDecoder } from "./values.js";
+import { describe, type Row, rowDecoder } from "./values.js";
 
 interface Entry {
   readonly row: Row;
-  readonly fingerprint: string;
+  readonly hash: number;
   /** Rises along an unordered list. */
   readonly serial: number;
 }
 
 /** A multiset of entries, by their values. */
 class Copies {
-  readonly #newest = new Map<string, Entry>();
-  readonly #older = new Map<Entry, Entry>();
+  /** Most buckets hold one entry, and are spared an array. */
+  readonly #buckets = new Map<number, Entry | Entry[]>();
 
   add = (entry: Entry): void => {
-    const newest = this.#newest.get(entry.fingerprint);
-    if (newest) this.#older.set(entry, newest);
-    this.#newest.set(entry.fingerprint, entry);
+    const held = this.#buckets.get(entry.hash);
+    if (Array.isArray(held)) held.push(entry);
+    else this.#buckets.set(entry.hash, held ? [held, entry] : entry);
   };
 
-  take(fingerprint: string): Entry | undefined {
-    const newest = this.#newest.get(fingerprint);
-    if (!newest) return undefined;
-    const older = this.#older.get(newest);
-    this.#older.delete(newest);
-    if (older) this.#newest.set(fingerprint, older);
-    else this.#newest.delete(fingerprint);
-    return newest;
+  /** Removes the copy of a row that was added last. */
+  take(hash: number, row: Row): Entry | undefined {
+    const held = this.#buckets.get(hash);
+    if (!held) return undefined;
+    const bucket = Array.isArray(held) ? held : [held];
+    const index = bucket.findLastIndex((entry) => same(entry.row, row));
+    if (index < 0) return undefined;
+    if (bucket.length === 1) this.#buckets.delete(hash);
+    return bucket.splice(index, 1)[0];
   }
 }
 
@@ -101,15 +103,16 @@ export class Result {
   }
 
   #enter({ values }: pb.Row, reusable: Copies): Entry {
-    const text = fingerprint(values);
-    const entry = { row: reusable.take(text)?.row ?? this.#decode(values), fingerprint: text, serial: this.#serial++ };
+    const hash = hashRow(values);
+    const row = this.#decode(values);
+    const entry = { row: reusable.take(hash, row)?.row ?? row, hash, serial: this.#serial++ };
     if (!this.#ordered) this.#index.add(entry);
     return entry;
   }
 
   /** Removes one copy of a row from the index, and returns its position. */
   #forget({ values }: pb.Row): number {
-    const entry = this.#index.take(fingerprint(values));
+    const entry = this.#index.take(hashRow(values), this.#decode(values));
     if (!entry) throw new Error("a delta deletes a row that is not held");
     return search(this.#entries.length, (index) => this.#entries.at(index).serial >= entry.serial);
   }

@@ -1,4 +1,3 @@
-import { base64Encode } from "@bufbuild/protobuf/wire";
 import type * as pb from "./gen/pgreactive/v1/live_query_pb.js";
 import type { Column } from "./update.js";
 
@@ -54,9 +53,8 @@ export function rowDecoder(columns: readonly Column[]): (values: readonly pb.Val
   const fields = columns.map(({ property, type }) => ({ property, small: /^(smallint|integer)(\[\])*$/.test(type) }));
   return (values) => {
     const row = { ...blank };
-    fields.forEach(({ property, small }, index) => {
-      row[property] = native(values[index] as pb.Value, small);
-    });
+    let index = 0;
+    for (const { property, small } of fields) row[property] = native(values[index++] as pb.Value, small);
     return row;
   };
 }
@@ -95,28 +93,4 @@ function parseJson(text: string): Json {
 /** The significant digits of a number. */
 function digits(number: string): string {
   return /[1-9](?:\d*[1-9])?/.exec(number.replace(/[eE].*|\./g, ""))?.[0] ?? "";
-}
-
-/** Text that is equal for two rows exactly when their values are. */
-export function fingerprint(values: readonly pb.Value[]): string {
-  // Joining gives one flat string, where += would keep every piece.
-  return values.map(fingerprintValue).join();
-}
-
-function fingerprintValue({ kind }: pb.Value): string {
-  switch (kind.case) {
-    case "textValue":
-    case "jsonValue":
-      return `${kind.value.length}:${kind.value}`;
-    case "bytesValue":
-      return `x${base64Encode(kind.value)}`;
-    case "timestampValue":
-      return `${kind.value.seconds}.${kind.value.nanos}`;
-    case "arrayValue":
-      return `[${fingerprint(kind.value.values)}]`;
-    case "nullValue":
-      return "-";
-    default:
-      return Object.is(kind.value, -0) ? "-0" : String(kind.value);
-  }
 }

@@ -74,3 +74,15 @@ test.each([
   result.load(chunk);
   expect(valuesOf(result.contents())).toEqual([expected]);
 });
+
+test("rows that hash alike are told apart", () => {
+  // As doubles, which the hash uses, these are one number.
+  const rows = [2n ** 60n, 2n ** 60n + 1n].map((value) => ({
+    values: [{ kind: { case: "intValue" as const, value } }],
+  }));
+  const chunk = create(SnapshotSchema, { columns: [{ name: "v", type: "bigint" }], rows, last: true });
+  const result = new Result(chunk);
+  result.load(chunk);
+  result.apply(create(DeltaSchema, { deleted: [rows[0]] }));
+  expect(valuesOf(result.contents())).toEqual([2n ** 60n + 1n]);
+});

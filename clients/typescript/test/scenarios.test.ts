@@ -109,3 +109,17 @@ test("subscriptions are listed, and a refusal has its reason", async () => {
     metadata: { sqlstate: "42703" },
   });
 });
+
+test("closing a live query ends its stream on the server, even after garbage collection", async () => {
+  const admin = new Client(await stage({ reset: true }));
+  await admin.subscribe({ queryId, query: "SELECT 1" });
+  const streams = async () => (await admin.subscriptions().next()).value.streams;
+  const lives = [1, 2, 3].map(() => admin.watch(queryId));
+  for (const live of lives) await live.sync();
+  for (const _ of lives) {
+    globalThis.gc();
+    expect(await streams()).toBe(3n);
+  }
+  for (const live of lives) live.close();
+  await expect.poll(streams, { timeout: 10_000 }).toBe(0n);
+});

@@ -1,6 +1,7 @@
 """Assembles snapshots and applies deltas."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable
 
 from ._block_list import BlockList
@@ -23,20 +24,14 @@ class Result:
         self._encoded = BlockList(raw(chunk.rows) for chunk in chunks)
         self._next_serial = len(self._encoded)
         self._serials = BlockList([range(self._next_serial)])
-        self._newest: dict[bytes, int] = {}  # a row to the serial of its newest copy
-        self._older: dict[int, int] = {}  # a duplicate's serial to that of the copy before it
+        self._first: dict[bytes, int] = {}  # a row to the serial of its first copy
+        self._later: defaultdict[int, list[int]] = defaultdict(list)  # that serial to those of its other copies
         self.rows = self._view(self._encoded)
 
     def prepare(self) -> None:
         """Build the index, without which an unordered result takes no delta."""
-        if self._ordered:
-            return
-        serials = range(len(self._encoded))
-        # Several times as fast as the loop, and enough where there are no duplicates.
-        self._newest = dict(zip(self._encoded, serials, strict=True))
-        if len(self._newest) < len(serials):
-            self._newest.clear()
-            self._remember(self._encoded, serials)
+        if not self._ordered:
+            self._remember(self._encoded, range(len(self._encoded)))
 
     def apply(self, delta: pb.Delta, position: Position) -> Update:
         """Take a delta. After a ValueError the result takes no more."""
@@ -66,17 +61,21 @@ class Result:
         return Rows(encoded, self._columns, self._ordered)
 
     def _remember(self, rows: Iterable[bytes], serials: range) -> None:
-        newest = self._newest
-        for row, serial in zip(rows, serials, strict=True):
-            if row in newest:
-                self._older[serial] = newest[row]
-            newest[row] = serial
+        distinct = len(self._first)
+        # Only duplicates need a loop in Python, which costs as much as receiving the rows did.
+        firsts = list(map(self._first.setdefault, rows, serials))
+        if len(self._first) - distinct < len(serials):
+            for serial, first in zip(serials, firsts, strict=True):
+                if first != serial:
+                    self._later[first].append(serial)
 
     def _forget(self, row: bytes) -> int:
         """Remove one copy of a row from the index, and return its position."""
-        serial = self._newest.pop(row, None)
+        serial = self._first.get(row)
         if serial is None:
             raise ValueError("a delta deletes a row that is not held")
-        if serial in self._older:
-            self._newest[row] = self._older.pop(serial)
+        if later := self._later[serial]:
+            serial = later.pop()
+        else:
+            del self._first[row], self._later[serial]
         return bisect_left(self._serials, serial)
