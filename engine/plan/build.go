@@ -39,7 +39,7 @@ func Fallback(in Input, reason string) *Plan {
 }
 
 func onUsersText(in *Input) *Plan {
-	return &Plan{Run: in.Text, Width: in.Width, Ordered: isOrdered(in.Text), Ambiguous: true}
+	return &Plan{Run: in.Text, Width: in.Width, Ordered: isOrdered(in.Text), Ambiguous: true, parameterTypes: in.ParameterTypes}
 }
 
 // unanalyzed returns a plan that assumes nothing about the query.

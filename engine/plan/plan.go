@@ -42,6 +42,8 @@ type Plan struct {
 
 	Strategy     subscription.Strategy
 	Dependencies []subscription.Dependency
+
+	parameterTypes []string
 }
 
 // Top is a LIMIT and OFFSET.

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgreactive/pgreactive/engine/fault"
 )
 
 // polled reports whether a result can change while no trigger fires.
@@ -50,7 +52,18 @@ var (
 	// lateClockLiteral is how PostgreSQL prints a literal that becomes a time only when the query runs.
 	lateClockLiteral = regexp.MustCompile(`(?i)'[^']*\b(now|today|tomorrow|yesterday)\b[^']*'::[a-z ]+\)::(date|time)`)
 	timeConstant     = regexp.MustCompile(`('[^']*')::(date|time|ts)`)
+	timeType         = regexp.MustCompile(`^(date|time|ts(tz)?(multi)?range)`)
 )
+
+// CheckArguments refuses 'now' and its like as a time: each statement would read it anew, and no write would announce the change.
+func (p *Plan) CheckArguments(arguments []string) *fault.Error {
+	for i, name := range p.parameterTypes {
+		if timeType.MatchString(name) && clockWord.MatchString(arguments[i]) {
+			return fault.New(fault.InvalidArguments, "$%d names a time that moves, such as 'now' or 'today'; pass a fixed one, or call now() in the query", i+1)
+		}
+	}
+	return nil
+}
 
 // hasClockLiteral reports whether the query reads 'now', 'today' or their like as a time. Resolving
 // freezes such a literal into a time that the user never wrote, but leaves a text value as it is.

@@ -239,6 +239,9 @@ func RowSize(values [][]byte, columns []result.Column) int {
 }
 
 func layoutOf(built *plan.Plan, arguments []string) (*result.Layout, *fault.Error) {
+	if failure := built.CheckArguments(arguments); failure != nil {
+		return nil, failure
+	}
 	layout := &result.Layout{Width: built.Width, Sort: built.Sort}
 	for _, scope := range built.Scopes {
 		layout.Scopes = append(layout.Scopes, scope.Cells)

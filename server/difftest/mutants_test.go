@@ -25,7 +25,7 @@ func TestMutants(t *testing.T) {
 			testkit.Must(t, os.WriteFile(overlay, replacements, 0o600))
 
 			output, _ := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-failfast",
-				"-run", "^TestDifferential$", ".", "-schemas", "22", "-queries", "60").CombinedOutput()
+				"-run", "^TestDifferential$", ".", "-schemas", "44", "-queries", "60").CombinedOutput()
 			if !strings.Contains(string(output), wrongCopy) {
 				t.Fatalf("the fault was not caught:\n%s", output)
 			}

@@ -13,7 +13,7 @@ func (g *generator) shape() shape {
 		(*generator).plain, (*generator).plain, (*generator).plain, (*generator).plain,
 		(*generator).grouped, (*generator).grouped, (*generator).grouped, (*generator).total, (*generator).bucketed,
 		(*generator).distinct, (*generator).distinctOn, (*generator).windowed, (*generator).setOperation,
-		(*generator).withCTE, (*generator).using, (*generator).scalar, (*generator).tied, (*generator).rare)
+		(*generator).withCTE, (*generator).using, (*generator).scalar, (*generator).tied, (*generator).rare, (*generator).rare)
 }
 
 func (g *generator) nested(depth int) string {
@@ -228,10 +228,11 @@ func (g *generator) rare(names []string, _ int) string {
 		})
 	}
 	keys, groupBy := g.groupBy([]source{s})
+	hidingKey := "SELECT a AS id, a, b, g, n, s FROM " + g.table()
 	return pick(g,
 		with("g", "unnest("+s.column("tags")+")")+" FROM "+s.sql,
 		with("s", "to_jsonb("+s.alias+")::text")+" FROM "+s.sql,
-		with("s", "to_jsonb("+s.alias+")::text")+" FROM ("+g.plain(columns, 0)+") "+s.alias,
+		with("s", "to_jsonb("+s.alias+")::text")+" FROM ("+hidingKey+") "+s.alias,
 		with("n", "(SELECT sum("+other.column("x")+")::numeric FROM "+other.sql+")")+" FROM "+s.sql,
 		"SELECT "+g.aggregate(names, keys, s)+" FROM "+s.sql+" GROUP BY ROLLUP ("+groupBy+")",
 		"WITH RECURSIVE up AS (SELECT 0 AS g UNION SELECT "+other.column("g")+" FROM up JOIN "+other.sql+" ON "+other.column("g")+" = up.g + 1) "+

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
 	"github.com/pgreactive/pgreactive/server/testkit"
 )
 
@@ -61,5 +62,19 @@ func TestStrategiesAndReasons(t *testing.T) {
 		if strategyName(got.GetStrategy()) != want.strategy || !strings.Contains(reasons, want.reason) || want.reason == "" && reasons != "" {
 			t.Errorf("%s is %s (%s); want %s (%s)", want.sql, got.GetStrategy(), reasons, want.strategy, want.reason)
 		}
+	}
+}
+
+func TestATimeArgumentMustNotMove(t *testing.T) {
+	db := testkit.NewDatabase(t)
+	db.Exec(shop)
+	server := testkit.Serve(t, db)
+	server.Define(&pb.SubscribeRequest{
+		QueryId: "q", Query: "SELECT id FROM orders WHERE placed < $1 AND status = $2",
+		Parameters: []*pb.Parameter{{Name: "before"}, {Name: "status"}},
+	})
+	server.Follow("q", "before", "2024-01-01", "status", "today")
+	if err := server.Open("q", "before", "today", "status", "paid").End(); testkit.Reason(err) != "INVALID_ARGUMENTS" {
+		t.Errorf("got %v", err)
 	}
 }
