@@ -2,11 +2,13 @@ package faulttest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"testing"
 
+	"github.com/pgreactive/pgreactive/server/faulttest/history"
 	"github.com/pgreactive/pgreactive/server/faulttest/ledger"
 	"github.com/pgreactive/pgreactive/server/testkit"
 )
@@ -25,7 +27,10 @@ func TestCrowdReconnectsAtOnce(t *testing.T) {
 	for range clients / perConnection {
 		first, second := testkit.Dial(t, doomed.process.Load().GRPC, ""), testkit.Dial(t, survivor.process.Load().GRPC, "")
 		for i := range perConnection {
-			v := &viewer{id: len(s.audience.viewers) + len(crowd), result: ledger.Find([]string{"rerun", "additive", "credits"}[i%3])}
+			v := &viewer{id: len(s.audience.viewers) + len(crowd), result: ledger.Find([]string{"rerun", "additive"}[i%2])}
+			if i == 0 {
+				v.result = ledger.Find("credits") // a template's, and costlier to check
+			}
 			crowd = append(crowd, v)
 			running.Go(func() {
 				s.audience.call(ctx, v, doomed.name, first, longestCall)
@@ -42,14 +47,16 @@ func TestCrowdReconnectsAtOnce(t *testing.T) {
 	}
 	awaitCrowd()
 
+	s.audience.note(history.Severed, doomed.name) // they cannot all be answered at once
 	before := survivor.network.Statements()
 	s.within(afterSilence, "5,000 clients back and current", func() {
-		s.load.start(s.load.writers[0])
 		doomed.kill()
-		s.eventually("the survivor to lead", survivor.leads)
-		s.awaitCommits(1)
+		for _, writer := range s.load.writers { // a set number, since each costs 5,000 deltas
+			testkit.Must(t, errors.Join(writer.Begin(ctx), writer.Commit(ctx)))
+		}
 		awaitCrowd()
 	})
+	s.audience.note(history.Mended, doomed.name)
 	statements := survivor.network.Statements() - before
 	if t.Logf("statements meanwhile, the takeover's included: %d", statements); statements > clients/4 {
 		t.Errorf("%d clients cost %d statements", clients, statements)

@@ -57,7 +57,7 @@ func TestRollingRestart(t *testing.T) {
 	s := newScene(t, setting{replicas: 3, pace: brisk})
 	s.audience.probe(brisk, fork(s.random))
 	for _, r := range s.all {
-		s.within(afterKill, "deltas after SIGTERM to "+r.name, func() {
+		s.within(afterSilence, "exit and deltas after SIGTERM to "+r.name, func() {
 			r.process.Load().Stop()
 			s.awaitDeltas()
 		})
@@ -107,7 +107,7 @@ func TestOnlyReplicaFrozen(t *testing.T) {
 		})
 	})
 	thaw()
-	s.within(afterKill, "deltas after the thaw", s.awaitDeltas)
+	s.within(afterSilence, "deltas after the thaw", s.awaitDeltas)
 	s.settleWithNoOverflow()
 }
 

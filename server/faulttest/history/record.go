@@ -29,7 +29,7 @@ const (
 const (
 	// Frozen stops Replica, which then owes its streams nothing.
 	Frozen Kind = iota + 100
-	// Severed cuts a connection to the database, so that a resume may have to wait.
+	// Severed cuts connections, so that a resume may have to wait.
 	Severed
 	// Mended ends either.
 	Mended
