@@ -11,6 +11,7 @@ import (
 	pgreactive "github.com/pgreactive/pgreactive/clients/go"
 	"github.com/pgreactive/pgreactive/clients/scenarios"
 	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
+	_ "github.com/pgreactive/pgreactive/server" // so that a change to the server voids cached test results
 )
 
 var stage *scenarios.Stage

@@ -15,7 +15,9 @@ def installed(tmp_path_factory):
     built, folder = tmp_path_factory.mktemp("dist"), tmp_path_factory.mktemp("site")
     subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir", built, PACKAGE], check=True)
     [wheel] = built.glob("*.whl")
-    subprocess.run([sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "--target", folder, wheel], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "--target", folder, wheel], check=True
+    )
     assert (folder / "pgreactive/py.typed").exists()
     return folder
 
