@@ -11,6 +11,8 @@ import (
 	"github.com/pgreactive/pgreactive/server/access"
 )
 
+const maxChannelBytes = 63
+
 // Addresses has one "host:port" for each listener. An empty one is off.
 type Addresses struct {
 	GRPC    string
@@ -47,6 +49,8 @@ func (c *Config) validate() error {
 		return errors.New("--listen is empty: give an address such as 127.0.0.1:50051")
 	case (c.TLSCert == "") != (c.TLSKey == ""):
 		return errors.New("TLS needs both --tls-cert and --tls-key")
+	case len(c.Engine.NotifyChannel) < 1 || len(c.Engine.NotifyChannel) > maxChannelBytes:
+		return fmt.Errorf("--notify-channel has %d bytes, and PostgreSQL takes 1 to %d", len(c.Engine.NotifyChannel), maxChannelBytes)
 	case c.MaxConnectionAge < 0:
 		return errors.New("--max-connection-age is negative")
 	}

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"strings"
+
+	"github.com/pgreactive/pgreactive/server/access"
 )
 
 // listenOn checks the address before it binds, so that an open server is never reachable from outside.
@@ -27,8 +28,7 @@ func (s *Server) admitsHost(hostAndPort string) bool {
 		return true
 	}
 	host := (&url.URL{Host: hostAndPort}).Hostname()
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback() ||
-		s.certificate != nil && s.certificate.covers(host)
+	return access.IsLoopback(host) || s.certificate != nil && s.certificate.covers(host)
 }
 
 const foreignHostMessage = "without a JWT setting the server answers only to localhost and loopback addresses"

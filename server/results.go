@@ -41,9 +41,6 @@ func (s *service) Stream(request *pb.StreamRequest, out grpc.ServerStreamingServ
 	}
 	stream, err := s.engine.Stream(ctx, request.GetQueryId(), read.Bind, resume)
 	if err != nil {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
 		return err
 	}
 	defer stream.Close()

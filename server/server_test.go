@@ -25,14 +25,15 @@ func TestUnsafeSettingsRefuseToStart(t *testing.T) {
 		"--listen: :0 is not a loopback":             func(c *server.Config) { c.Listen.GRPC = ":0" },
 		"--http-listen: 0.0.0.0:0 is not a loopback": func(c *server.Config) { c.Listen.HTTP = "0.0.0.0:0" },
 		"--metrics-listen: [::]:0 is not a loopback": func(c *server.Config) { c.Listen.Metrics = "[::]:0" },
-		"has 31 bytes":         func(c *server.Config) { c.Access.Secret = strings.Repeat("s", 31) },
-		"check nothing":        withIssuer,
-		"needs --jwt-issuer":   func(c *server.Config) { c.Access.JWKSURL = "https://localhost/keys" },
-		"must be an https URL": func(c *server.Config) { withIssuer(c); c.Access.JWKSURL = "http://keys.invalid/" },
-		"needs both":           func(c *server.Config) { c.TLSCert = "tls.crt" },
-		"no such file":         func(c *server.Config) { c.TLSCert, c.TLSKey = "absent.crt", "absent.key" },
-		"every web page":       func(c *server.Config) { c.CORSOrigins = []string{"*"} },
-		"is not an origin":     func(c *server.Config) { c.CORSOrigins = []string{"https://app.example/"} },
+		"has 31 bytes":            func(c *server.Config) { c.Access.Secret = strings.Repeat("s", 31) },
+		"--notify-channel has 64": func(c *server.Config) { c.Engine.NotifyChannel = strings.Repeat("c", 64) },
+		"check nothing":           withIssuer,
+		"needs --jwt-issuer":      func(c *server.Config) { c.Access.JWKSURL = "https://localhost/keys" },
+		"must be an https URL":    func(c *server.Config) { withIssuer(c); c.Access.JWKSURL = "http://keys.invalid/" },
+		"needs both":              func(c *server.Config) { c.TLSCert = "tls.crt" },
+		"no such file":            func(c *server.Config) { c.TLSCert, c.TLSKey = "absent.crt", "absent.key" },
+		"every web page":          func(c *server.Config) { c.CORSOrigins = []string{"*"} },
+		"is not an origin":        func(c *server.Config) { c.CORSOrigins = []string{"https://app.example/"} },
 	} {
 		if _, err := testkit.TryServe(t, db, change); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

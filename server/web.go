@@ -33,9 +33,10 @@ const (
 func (s *Server) webTransport() (transport, error) {
 	largestMessage := jsonGrowth * max(maxRequestBytes, s.config.Engine.MaxRowBytes, s.config.Engine.MaxDeltaBytes)
 	api := s.newAPIServer()
-	transcoder, err := vanguardgrpc.NewTranscoder(api, vanguard.WithDefaultServiceOptions(
+	transcoder, err := vanguardgrpc.NewTranscoder(api, withBoundedGzip(), vanguard.WithDefaultServiceOptions(
 		vanguard.WithTargetCodecs(vanguard.CodecProto),
 		vanguard.WithTargetProtocols(vanguard.ProtocolGRPC),
+		vanguard.WithNoTargetCompression(),
 		vanguard.WithMaxMessageBufferBytes(uint32(min(largestMessage, 1<<31-1))),
 	))
 	if err != nil {

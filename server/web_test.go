@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"compress/gzip"
 	"fmt"
 	"io"
 	"net/http"
@@ -97,6 +98,21 @@ func TestBrowserProtocolsStreamWithTheSameAccessRules(t *testing.T) {
 		}
 		if reason := webReason(stream.Err()); reason != "SHUTTING_DOWN" {
 			t.Errorf("a stream ended with %s", reason)
+		}
+	}
+}
+
+func TestRequestSizeIsLimitedAfterUnpacking(t *testing.T) {
+	_, replica := serve(t)
+	url := "http://" + replica.HTTP + pb.LiveQueryService_ListSubscriptions_FullMethodName
+	for size, want := range map[int]string{4 << 20: `"subscriptions"`, 4<<20 + 1: "unpacks to more than"} {
+		var packed strings.Builder
+		packer := gzip.NewWriter(&packed)
+		_, err := packer.Write([]byte("{}" + strings.Repeat(" ", size-2)))
+		testkit.Must(t, err)
+		testkit.Must(t, packer.Close())
+		if _, _, body := send(t, &http.Transport{}, http.MethodPost, url, packed.String(), "Content-Encoding", "gzip"); !strings.Contains(body, want) {
+			t.Errorf("%d bytes got %s", size, body)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"strings"
 )
 
 const minSecretBytes = 32
@@ -49,6 +50,10 @@ func (c *Config) Validate() error {
 }
 
 func isProtected(address *url.URL) bool {
-	host := address.Hostname()
-	return address.Scheme == "https" && host != "" || address.Scheme == "http" && (host == "localhost" || net.ParseIP(host).IsLoopback())
+	return address.Scheme == "https" && address.Host != "" || address.Scheme == "http" && IsLoopback(address.Hostname())
+}
+
+// IsLoopback reports whether a host names this machine, whatever DNS may say.
+func IsLoopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
