@@ -95,7 +95,7 @@ func (t *Table) remove(id int32) {
 }
 
 // Commit returns what the replacements since the last call did to the visible rows.
-// It returns false if a top-N table has run out of rows; the table is then useless.
+// It returns false if a top-N table has run out of rows, or the rows are out of order; the table is then useless.
 func (t *Table) Commit() (Delta, bool) {
 	var gone, came []Row
 	for row, copies := range t.changed {
@@ -113,13 +113,13 @@ func (t *Table) Commit() (Delta, bool) {
 	case t.sorted == nil:
 		return Diff(t.layout.hide(gone), t.layout.hide(came), false), true
 	case t.layout.Window == nil:
-		return t.quieten(t.move(gone, came)), true
+		delta, ok := t.move(gone, came)
+		return t.quieten(delta), ok
 	}
 	window := t.layout.Window
 	shown := func() []Row { return t.layout.hide(t.sorted.slice(window.Offset, window.Offset+window.Limit)) }
 	before := shown()
-	t.move(gone, came)
-	if t.partial && t.sorted.length < window.Offset+window.Limit {
+	if _, ok := t.move(gone, came); !ok || t.partial && t.sorted.length < window.Offset+window.Limit {
 		return Delta{}, false
 	}
 	if t.sorted.length > 2*window.Capacity() {
@@ -128,14 +128,18 @@ func (t *Table) Commit() (Delta, bool) {
 	return diffLists(before, shown()), true
 }
 
-// move updates the sorted list, and returns where the rows were and are.
-func (t *Table) move(gone, came []Row) Delta {
+// move updates the sorted list, and returns where the rows were and are. It returns
+// false if the list is out of order, as a run through a corrupt index leaves it.
+func (t *Table) move(gone, came []Row) (Delta, bool) {
 	compare := t.layout.compare
 	slices.SortFunc(gone, compare)
 	slices.SortFunc(came, compare)
 	var delta Delta
 	for i, row := range gone {
 		at := t.sorted.search(row, compare)
+		if at == t.sorted.length || t.sorted.at(at) != row {
+			return Delta{}, false
+		}
 		t.sorted.delete(at)
 		delta.delete(row.Prefix(t.layout.Width), at+i)
 	}
@@ -146,7 +150,7 @@ func (t *Table) move(gone, came []Row) Delta {
 		delta.insert(row.Prefix(t.layout.Width), at)
 		after = at + 1
 	}
-	return delta
+	return delta, true
 }
 
 // quieten removes from a delta what changed only in hidden cells.
