@@ -39,9 +39,7 @@ func (a *analysis) mention(t *term) {
 		a.refuse("the query reads a system column, or one that the planner cannot place")
 		return
 	}
-	if origin := t.origin(); origin != nil && !a.inPolicy && !a.inClosedView {
-		origin.named = true
-	}
+	t.named = t.named || !a.inPolicy && !a.inClosedView
 }
 
 func (a *analysis) call(call *pg.FuncCall, n *namespace) {

@@ -35,7 +35,7 @@ func (a *analysis) table(node *pg.Node, relation *Relation) rows {
 	change := &trace{table: it, linear: reference.Inh && !a.inClosedView}
 	for i := range relation.Columns {
 		column := &relation.Columns[i]
-		t := &term{item: it, name: columnName(alias, i, column.Name), typ: column.Type, column: column}
+		t := &term{item: it, name: columnName(alias, i, column.Name), typ: column.Type, column: column, restricted: !relation.Selectable}
 		it.terms = append(it.terms, t)
 		change.facts = append(change.facts, fact{term: t, value: value{from: t}, needed: true})
 	}

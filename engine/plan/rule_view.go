@@ -21,7 +21,11 @@ func (a *analysis) view(node *pg.Node, view *Relation) rows {
 	if inlined {
 		node.Node = subqueryNode(tree, alias)
 	}
-	return a.derive(alias, q, inlined)
+	derived := a.derive(alias, q, inlined)
+	for _, t := range derived.items[0].terms {
+		t.ofView, t.restricted = !inlined, !view.Selectable
+	}
+	return derived
 }
 
 func (a *analysis) readsOnlyOpenRelations(tree *pg.SelectStmt) bool {

@@ -29,9 +29,12 @@ type term struct {
 	typ  Type
 	// inner is the term of a subquery that this one passes on.
 	inner *term
-	// column is set for a table's own column, and named if the query's text mentions that.
+	// column is set for a table's own column.
 	column *Column
-	named  bool
+	// named is true if the query's text reads it, and restricted if the query's role may read it only then.
+	named, restricted bool
+	// ofView is true for a column of a view that is not inlined, whose own privileges are the ones that count.
+	ofView bool
 }
 
 // origin returns the table column that a term passes on, or nil.
@@ -44,8 +47,10 @@ func (t *term) origin() *term {
 
 // readable reports whether the query's role may select the term.
 func (t *term) readable() bool {
-	origin := t.origin()
-	return origin == nil || origin.named || origin.item.relation.Selectable
+	for t.inner != nil && !t.ofView {
+		t = t.inner
+	}
+	return t.named || !t.restricted
 }
 
 // reference returns SQL for the term, adding a hidden column to its subquery if need be.
