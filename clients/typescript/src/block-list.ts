@@ -19,13 +19,9 @@ export class BlockList<T> {
     return this.#blocks[i]?.at(index - (this.#ends[i] as number)) as T;
   }
 
-  map<U>(convert: (item: T) => U): U[] {
-    const converted = new Array<U>(this.length);
-    let index = 0;
-    for (const block of this.#blocks) {
-      for (const item of block) converted[index++] = convert(item);
-    }
-    return converted;
+  /** Joins what `convert` makes of each block into one array. */
+  flatten<U>(convert: (block: readonly T[]) => readonly U[]): U[] {
+    return ([] as U[]).concat(...this.#blocks.map(convert));
   }
 
   /** Removes the items at `deletedAt`, then puts `inserted` at `insertedAt` of the new list. */

@@ -91,13 +91,18 @@ export class Result {
   contents(position?: Position): Contents {
     const entries = this.#entries;
     let rows: readonly Row[] | undefined;
-    return { columns: this.#columns, ordered: this.#ordered, position, rows: () => (rows ??= entries.map(rowOf)) };
+    return {
+      columns: this.#columns,
+      ordered: this.#ordered,
+      position,
+      rows: () => (rows ??= entries.flatten(rowsOfBlock)),
+    };
   }
 
   /** Adds the last first, so that duplicates come out in their order. */
   #addTo(copies: Copies): void {
     this.#entries
-      .map((entry) => entry)
+      .flatten((block) => block)
       .reverse()
       .forEach(copies.add);
   }
@@ -119,3 +124,12 @@ export class Result {
 }
 
 const rowOf = (entry: Entry): Row => entry.row;
+
+// Blocks outlive updates, so most of an update's array is a plain copy of these.
+const blockRows = new WeakMap<readonly Entry[], readonly Row[]>();
+
+function rowsOfBlock(block: readonly Entry[]): readonly Row[] {
+  const rows = blockRows.get(block) ?? block.map(rowOf);
+  blockRows.set(block, rows);
+  return rows;
+}
