@@ -17,7 +17,7 @@ const EventsChannel = "pgr_events"
 // partBytes is about the size of one stored part of a snapshot.
 const partBytes = 1 << 20
 
-// patient lifts the session's short lock_timeout for a transaction that locks nothing of the user's.
+// patient lifts a pooled session's short lock_timeout for a transaction that locks nothing of the user's.
 // Other sessions' NOTIFYs hold a lock through their commits, however slow.
 var patient = pg.Statement{SQL: "SELECT set_config('lock_timeout', '0', true)"}
 
@@ -28,13 +28,44 @@ type Notice struct {
 
 // Append stores events in one transaction. Only the session that holds the leader's lock may call it.
 func Append(ctx context.Context, conn *pgx.Conn, events []Event, notices []Notice) error {
-	var statements []pg.Statement
+	statements, rest, err := insertSome(events)
+	large := len(rest) > 0
+	if large {
+		statements = slices.Insert(statements, 0, pg.Statement{SQL: "BEGIN"})
+	}
+	for err == nil && len(rest) > 0 {
+		if err = pg.Exec(ctx, conn, statements...); err == nil {
+			statements, rest, err = insertSome(rest)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if len(notices) > 0 {
+		var channels, payloads pg.Array
+		for _, notice := range notices {
+			channels.Add(notice.Channel)
+			payloads.Add(notice.Payload)
+		}
+		statements = append(statements, pg.Statement{
+			SQL:  "SELECT pg_notify(unnest($1::text[]), unnest($2::text[]))",
+			Args: [][]byte{channels.Argument(), payloads.Argument()},
+		})
+	}
+	if large {
+		statements = append(statements, pg.Commit)
+	}
+	return pg.Exec(ctx, conn, statements...)
+}
+
+// insertSome returns statements for the first few MiB of the events, and the events that are left.
+func insertSome(events []Event) (statements []pg.Statement, rest []Event, err error) {
 	var columns [7]pg.Array
-	for i := range events {
-		event := &events[i]
+	for size := 0; len(events) > 0 && size < 4*partBytes; events = events[1:] {
+		event := &events[0]
 		body, err := event.body()
 		if err != nil {
-			return err
+			return nil, nil, err
 		}
 		columns[0].AddInt(event.ID)
 		columns[1].AddInt(event.Gen)
@@ -48,8 +79,8 @@ func Append(ctx context.Context, conn *pgx.Conn, events []Event, notices []Notic
 		}
 		columns[5].Add(string(event.Kind))
 		columns[6].Add(body)
-		if event.SnapshotID != 0 && !event.Staged {
-			statements = slices.AppendSeq(statements, parts(event.SnapshotID, event.Rows))
+		if size += len(body); event.Kind == Snapshot && !event.Staged {
+			statements, size = slices.AppendSeq(statements, parts(event.SnapshotID, event.Rows)), size+result.Size(event.Rows)
 		}
 	}
 	insert := pg.Statement{SQL: `INSERT INTO pgr.events (id, gen, seq, version, snapshot, kind, body)
@@ -57,19 +88,7 @@ func Append(ctx context.Context, conn *pgx.Conn, events []Event, notices []Notic
 	for i := range columns {
 		insert.Args = append(insert.Args, columns[i].Argument())
 	}
-	statements = append(statements, insert)
-	if len(notices) > 0 {
-		var channels, payloads pg.Array
-		for _, notice := range notices {
-			channels.Add(notice.Channel)
-			payloads.Add(notice.Payload)
-		}
-		statements = append(statements, pg.Statement{
-			SQL:  "SELECT count(pg_notify(channel, payload)) FROM unnest($1::text[], $2::text[]) n (channel, payload)",
-			Args: [][]byte{channels.Argument(), payloads.Argument()},
-		})
-	}
-	return pg.Exec(ctx, conn, statements...)
+	return append(statements, insert), events, nil
 }
 
 // Stage stores a snapshot event's rows ahead of it, so that the leader's session need not.

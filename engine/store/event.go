@@ -40,7 +40,7 @@ type Event struct {
 	Seq  int64 `json:"-"`
 
 	Delta result.Delta `json:"-"`
-	// SnapshotID is where Rows are stored; 0 in notify mode.
+	// SnapshotID is where Rows are stored.
 	SnapshotID int64        `json:"-"`
 	Rows       []result.Row `json:"-"`
 	// Staged is true if Rows are stored already.

@@ -169,3 +169,20 @@ func TestRefusesAnotherPgrSchema(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 }
+
+func TestIdenticalSubscriptionsShareALargeChange(t *testing.T) {
+	s := newScene(t, simpleTable, "SELECT id, note FROM t")
+	var streams []*testkit.Stream
+	for i := range 12 {
+		s.server.Register(fmt.Sprint("copy", i), s.query.SQL)
+		streams = append(streams, s.server.Follow(fmt.Sprint("copy", i)))
+	}
+	s.write("UPDATE t SET note = repeat('x', 900000) WHERE id = 1")
+	gens := map[int64]bool{s.Gen: true}
+	for _, stream := range streams {
+		if events := stream.Await(s.db, s.query); len(events) != 1 || gens[stream.Gen] {
+			t.Errorf("%d events, in the gen %d", len(events), stream.Gen)
+		}
+		gens[stream.Gen] = true
+	}
+}
