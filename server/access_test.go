@@ -111,6 +111,16 @@ func TestForwardedClaimsAreExact(t *testing.T) {
 	expectRows(t, fetch(t, user, "q"), fmt.Sprintf("%q", `{"id":9007199254740993,"sub":"o'<b>\\"}`))
 }
 
+func TestAFunctionCannotHideABypass(t *testing.T) {
+	db, replica := serve(t, testkit.WithTokens)
+	db.Exec("CREATE FUNCTION all_notes() RETURNS SETOF int STABLE LANGUAGE sql AS 'SELECT id FROM notes'")
+	replica.Define(&pb.SubscribeRequest{QueryId: "q", Query: "SELECT * FROM all_notes()", Public: true})
+	live := replica.As(claims{"sub": "u1"}).Follow("q")
+	db.Exec("ALTER TABLE notes ENABLE ROW LEVEL SECURITY; INSERT INTO notes VALUES (3)")
+	expectError(t, live.End(), codes.PermissionDenied, "BYPASSES_RLS", "bypass_rls")
+	expectRows(t, live.Rows, "1", "2")
+}
+
 func TestBypassingRowSecurityMustBeAskedFor(t *testing.T) {
 	db, replica := serve(t, testkit.WithTokens)
 	request := &pb.SubscribeRequest{QueryId: "q", Query: "SELECT id FROM notes", Public: true}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/pgreactive/pgreactive/engine"
+	"github.com/pgreactive/pgreactive/engine/schema"
+	"github.com/pgreactive/pgreactive/engine/store"
 	"github.com/pgreactive/pgreactive/server/access"
 )
 
@@ -51,6 +53,8 @@ func (c *Config) validate() error {
 		return errors.New("TLS needs both --tls-cert and --tls-key")
 	case len(c.Engine.NotifyChannel) < 1 || len(c.Engine.NotifyChannel) > maxChannelBytes:
 		return fmt.Errorf("--notify-channel has %d bytes, and PostgreSQL takes 1 to %d", len(c.Engine.NotifyChannel), maxChannelBytes)
+	case c.Engine.NotifyChannel == schema.DoorbellChannel || c.Engine.NotifyChannel == store.EventsChannel:
+		return fmt.Errorf("--notify-channel cannot be %s, which the service itself uses", c.Engine.NotifyChannel)
 	case c.MaxConnectionAge < 0:
 		return errors.New("--max-connection-age is negative")
 	}

@@ -21,7 +21,7 @@ import (
 const (
 	connectVersionHeader = "Connect-Protocol-Version"
 	anyOrigin            = "*"
-	readHeaderTimeout    = 10 * time.Second
+	readTimeout          = 10 * time.Second
 	idleTimeout          = 2 * time.Minute
 	preflightSeconds     = 7200
 	// jsonGrowth is the most that JSON inflates a message: a null is 4 bytes, or 27 characters.
@@ -100,13 +100,13 @@ func (s *Server) transportOfHTTP(handler http.Handler, tlsConfig *tls.Config) tr
 			}
 			handler.ServeHTTP(w, r)
 		}),
-		TLSConfig:         tlsConfig,
-		Protocols:         new(http.Protocols),
-		HTTP2:             &http.HTTP2Config{SendPingTimeout: pingIdlePeerAfter, PingTimeout: pingTimeout},
-		ReadHeaderTimeout: readHeaderTimeout,
-		IdleTimeout:       idleTimeout,
-		MaxHeaderBytes:    maxHeaderBytes,
-		ErrorLog:          errorLog,
+		TLSConfig:      tlsConfig,
+		Protocols:      new(http.Protocols),
+		HTTP2:          &http.HTTP2Config{SendPingTimeout: pingIdlePeerAfter, PingTimeout: pingTimeout},
+		ReadTimeout:    readTimeout, // it ends with the request's body, so streams outlive it
+		IdleTimeout:    idleTimeout,
+		MaxHeaderBytes: maxHeaderBytes,
+		ErrorLog:       errorLog,
 	}
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetHTTP2(true)

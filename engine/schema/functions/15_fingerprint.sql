@@ -1,6 +1,12 @@
 -- Names a catalog object by one number: its class, then its OID.
 CREATE OR REPLACE FUNCTION pgr.object(class text, id oid) RETURNS bigint LANGUAGE sql IMMUTABLE
-RETURN (array_position('{relation,name,function,type,role}'::text[], class)::bigint << 32) | id::bigint;
+RETURN (array_position('{relation,name,function,type,role,security}'::text[], class)::bigint << 32) | id::bigint;
+
+CREATE OR REPLACE FUNCTION pgr.secured_tables() RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_seqscan = on AS $$
+BEGIN
+    RETURN ARRAY(SELECT ROW(oid, relowner, relforcerowsecurity, relacl) FROM pg_class WHERE relrowsecurity ORDER BY oid);
+END $$;
 
 -- A hash that changes whenever DDL touches the object. DDL fires no trigger, so this is how it is noticed.
 CREATE OR REPLACE FUNCTION pgr.object_fingerprint(object bigint) RETURNS bigint
@@ -35,6 +41,8 @@ BEGIN
             ARRAY(SELECT xmin FROM pg_enum WHERE enumtypid = id ORDER BY enumsortorder),
             ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = typrelid AND attnum > 0 ORDER BY attnum))
         INTO state FROM pg_type WHERE oid = id;
+    WHEN pgr.object('security', id) THEN
+        state := pgr.secured_tables();
     ELSE
         SELECT ROW(rolname, rolsuper, rolbypassrls,
             ARRAY(SELECT DISTINCT roleid FROM pg_auth_members WHERE NOT r.rolsuper AND pg_has_role(id, roleid, 'USAGE') ORDER BY 1))

@@ -88,7 +88,12 @@ BEGIN
     functions AS MATERIALIZED (
         SELECT p.*, p.oid < 16384 AS built_in FROM pg_proc p
         WHERE p.oid = ANY ((SELECT pgr.called_functions(trees) FROM code)::oid[]) AND p.oid <> 'pgr.param'::regproc
-          AND (p.oid >= 16384 OR p.provolatile <> 'i' OR p.prokind <> 'f' OR p.proretset))
+          AND (p.oid >= 16384 OR p.provolatile <> 'i' OR p.prokind <> 'f' OR p.proretset)),
+    -- A policy's own functions are meant to see more than its users do.
+    hidden_readers AS MATERIALIZED (
+        SELECT DISTINCT CASE WHEN prosecdef THEN proowner ELSE invoker END AS reader FROM functions
+        WHERE CASE WHEN built_in THEN proname LIKE '%\_to\_xml%' ELSE provolatile <> 'i' END
+          AND oid = ANY ((SELECT pgr.called_functions(string_agg(tree, ' ')) FROM evaluated WHERE policy IS NULL)::oid[]))
     SELECT jsonb_build_object(
         'resolved', pg_get_viewdef(probe),
         'relations', (
@@ -119,13 +124,17 @@ BEGIN
         'bypassed_tables', ARRAY(
             SELECT DISTINCT relation::regclass::text FROM reached JOIN relations r USING (relation)
             WHERE (r.class).relrowsecurity AND NOT reached.in_policy AND NOT pgr.row_security_applies(relation, reader)),
-        -- What hides behind a function or a materialized view may be any table.
         'secured', EXISTS (SELECT FROM relations r, pgr.members(r.relation) m WHERE m.secured)
             OR EXISTS (SELECT FROM relations r, pg_partition_ancestors(r.relation) a JOIN pg_class c ON c.oid = a.relid
-                       WHERE (r.class).relispartition AND c.relrowsecurity)
-            OR ((EXISTS (SELECT FROM functions WHERE CASE WHEN built_in THEN proname LIKE '%\_to\_xml%' ELSE provolatile <> 'i' END)
-                 OR EXISTS (SELECT FROM relations WHERE (class).relkind = 'm'))
-                AND EXISTS (SELECT FROM pg_class WHERE relrowsecurity)),
+                       WHERE (r.class).relispartition AND c.relrowsecurity),
+        -- Any table may hide behind a function or a materialized view. This counts only if the planner cannot rule that out.
+        'hidden', CASE WHEN EXISTS (TABLE hidden_readers) OR EXISTS (SELECT FROM relations WHERE (class).relkind = 'm') THEN jsonb_build_object(
+            'object', pgr.object('security', 0),
+            'secured', EXISTS (SELECT FROM pg_class WHERE relrowsecurity),
+            'bypassed_tables', ARRAY(
+                SELECT DISTINCT c.oid::regclass::text FROM hidden_readers, pg_class c
+                WHERE CASE WHEN c.relrowsecurity
+                      THEN has_any_column_privilege(reader, c.oid, 'SELECT') AND NOT pgr.row_security_applies(c.oid, reader) END)) END,
         'named', ARRAY(SELECT relation::regclass::text FROM relations WHERE direct AND (class).relkind <> 'S'),
         'objects', jsonb_build_object(
             'relations', ARRAY(SELECT DISTINCT pgr.object('relation', m.member) FROM relations r, pgr.members(r.relation) m),
