@@ -55,6 +55,7 @@ func newScene(t *testing.T, chosen setting) *scene {
 		t.Cleanup(network.Close)
 		s.all = append(s.all, &replica{name: fmt.Sprint("replica ", i), scene: s, network: network})
 		s.all[i].start()
+		s.eventually("a new replica to be ready", func() bool { return s.all[i].serving("readiness") })
 	}
 	for _, result := range ledger.Results {
 		s.subscribe(result)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
 	"github.com/pgreactive/pgreactive/server/faulttest/history"
@@ -82,5 +83,33 @@ func listen(t *testing.T, db *testkit.Database) (next func() channelMessage) {
 		testkit.Must(t, err)
 		testkit.Must(t, json.Unmarshal([]byte(notification.Payload), &message))
 		return message
+	}
+}
+
+// A lock holds one result back while the others go on. A new leader must not make it look any fresher.
+func TestLagOutlivesATakeover(t *testing.T) {
+	t.Parallel()
+	db := testkit.NewDatabase(t)
+	db.Exec("CREATE TABLE notes (id int PRIMARY KEY); CREATE TABLE tags (id int)")
+	process := testkit.Spawn(t, db)
+	process.Register("q", "SELECT count(*) OVER (), id FROM notes WHERE NOT EXISTS (SELECT FROM tags)")
+	live := process.Follow("q")
+	_, err := db.Connect().Exec(testkit.Context(t), "BEGIN; LOCK tags")
+	testkit.Must(t, err)
+	db.Exec("INSERT INTO notes VALUES (1)")
+	committed := time.Now()
+	awaitAsOf := func(after time.Time) {
+		testkit.Eventually(t, "the leader to move on without the result", func() bool {
+			return testkit.Scalar[bool](db, "SELECT as_of > $1 FROM pgr.leader", after)
+		})
+	}
+	awaitAsOf(committed.Add(time.Second))
+
+	process.Kill()
+	process = testkit.Spawn(t, db)
+	awaitAsOf(time.Now())
+	live.ResumeOn(process.Client)
+	if event, err := live.Receive(); event.GetHeartbeat() == nil || event.GetHeartbeat().GetAsOf().AsTime().After(committed) {
+		t.Errorf("want a heartbeat from before the commit at %s, got %v, %v", committed, event, err)
 	}
 }
