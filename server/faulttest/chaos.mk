@@ -1,6 +1,6 @@
 # The Makefile at the top includes this file.
 
-CHAOS_TIME ?= 10m
+CHAOS_TIME ?= 20m
 CHAOS_SEED ?= 1
 
 .PHONY: chaos

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// shortestJudged gives the histories and autovacuum time to level off in the first half of a run.
-	shortestJudged = 10 * time.Minute
+	// levelling is how long empty tables take to reach their steady size. The first half of a run must end with that.
+	levelling      = 6 * time.Minute
+	shortestJudged = 2 * levelling
 	// tolerance is how far a gauge's late median may lie above its early peak.
 	tolerance = 1.2
 	mebibyte  = 1 << 20

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	duration = flag.Duration("duration", 10*time.Minute, "how long the chaos lasts")
+	duration = flag.Duration("duration", 20*time.Minute, "how long the chaos lasts")
 	seed     = flag.Uint64("seed", 1, "chooses the faults and the load")
 )
 
@@ -32,7 +32,7 @@ type fault struct {
 	begin func(*scene, *replica) (end func())
 	// restarts is true if the victim's process ends. The first replica is spared that, so that its memory has time to grow.
 	restarts bool
-	// solo faults overlap no other. Those that wipe would hide growth, so they come only in the first third of the run.
+	// solo faults overlap no other. Those that wipe would hide growth, so they come only early in the run.
 	solo, wipes bool
 }
 
@@ -94,7 +94,7 @@ func TestChaos(t *testing.T) {
 	gauges, counts := gauges{}, map[string]int{}
 	started := time.Now()
 	for round := 1; time.Since(started) < *duration; round++ {
-		s.playFaults(time.Since(started) < *duration/3, counts)
+		s.playFaults(time.Since(started) < min(*duration/3, *duration/2-levelling), counts)
 		mended := time.Now()
 		s.awaitDeltas()
 		recovery := time.Since(mended)
