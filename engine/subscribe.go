@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"time"
 	"unicode/utf8"
@@ -19,7 +20,10 @@ import (
 // maxQueryLength is in characters. The limits on tables and columns are in pgr.resolve, which alone can count them.
 const maxQueryLength = 2048
 
-var validID = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+var (
+	validID   = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+	invisible = regexp.MustCompile(`\p{Cf}|[^\P{Z} ]`)
+)
 
 func checkID(queryID string) error {
 	if !validID.MatchString(queryID) {
@@ -65,7 +69,17 @@ func (e *Engine) Subscribe(ctx context.Context, definition subscription.Definiti
 		}
 		return nil
 	})
-	return status, err
+	return status, nameInvisible(err, definition.Query)
+}
+
+// nameInvisible points out, in a query that PostgreSQL rejects, a character that looks like a space, as text copied from a page may have.
+func nameInvisible(err error, query string) error {
+	if failure, ok := errors.AsType[*fault.Error](err); ok && failure.Reason == fault.InvalidQuery {
+		if found := invisible.FindString(query); found != "" {
+			failure.Message += fmt.Sprintf("; the text has the invisible character %U, which SQL does not take for a space", []rune(found)[0])
+		}
+	}
+	return err
 }
 
 // vet compiles a definition, tries it, and installs its triggers.

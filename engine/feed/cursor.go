@@ -119,6 +119,9 @@ func (c *Cursor) Next(beat bool) (event *Event, detached bool, err error) {
 
 func (c *Cursor) step(beat bool) (event *Event, detached bool, err error) {
 	h := c.history
+	if c.next == Heartbeat && c.seq < h.Seq { // it would vouch for deltas that have not been sent
+		c.next = 0
+	}
 	switch {
 	case h.dropped == Unsubscribed:
 		return nil, false, Gone(h.head.QueryID)

@@ -66,6 +66,9 @@ func (l *Leader) attach(o *output) {
 		}
 	}
 	l.rerun(v)
+	if behind := o.status.Behind; !behind.IsZero() { // as an earlier leader said
+		v.currentAt = minTime(v.currentAt, behind)
+	}
 }
 
 func (l *Leader) detach(o *output) {

@@ -45,6 +45,15 @@ func TestBadConstantIsReportedInTheUsersText(t *testing.T) {
 	}
 }
 
+func TestInvisibleCharactersAreNamed(t *testing.T) {
+	s := newScene(t, simpleTable, "SELECT id\r\nFROM t;\r\n")
+	for query, name := range map[string]string{"SELECT id FROM\u00a0t": "U+00A0", "\ufeffSELECT id FROM t": "U+FEFF"} {
+		if err := subscribe(t, s.server, "other", query); !strings.Contains(fmt.Sprint(err), name) {
+			t.Errorf("%q gives %v", query, err)
+		}
+	}
+}
+
 func TestTriggersAreSharedAndGoWithTheLastSubscription(t *testing.T) {
 	s := newScene(t, simpleTable, "SELECT id FROM t")
 	s.server.Register("other", "SELECT note FROM t")
