@@ -47,6 +47,11 @@ var columns = strings.Fields("id a b g n s")
 
 const tableCount = 4
 
+// createCollation makes "linguistic" the least byte-like collation that this PostgreSQL was built with.
+const createCollation = `DO $$ BEGIN EXECUTE format('CREATE COLLATION linguistic FROM %I', (
+	SELECT name FROM unnest('{und-x-icu,en_US.utf8,en_US.UTF-8,C.utf8,C}'::text[]) WITH ORDINALITY c (name, place)
+	WHERE to_regcollation(quote_ident(name)) IS NOT NULL ORDER BY place LIMIT 1)); END $$;`
+
 // generator makes one schema, and queries and writes for it.
 type generator struct {
 	*rand.Rand
@@ -65,7 +70,7 @@ type generator struct {
 func newGenerator(seed uint64) *generator {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), key: keyKinds[seed%uint64(len(keyKinds))]}
 	if seed%2 == 0 {
-		g.collation = ` COLLATE "und-x-icu"`
+		g.collation = " COLLATE linguistic"
 	}
 	return g
 }
@@ -104,7 +109,7 @@ func (g *generator) domain(column string) []string {
 // schema returns the SQL that creates the tables and views.
 func (g *generator) schema() string {
 	sql := []string{
-		"CREATE EXTENSION citext",
+		createCollation + "CREATE EXTENSION citext",
 		"CREATE DOMAIN counter AS int",
 		"CREATE TYPE mood AS ENUM ('" + strings.Join(moods, "', '") + "')",
 		"CREATE SCHEMA auth",

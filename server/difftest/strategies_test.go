@@ -9,8 +9,8 @@ import (
 	"github.com/pgreactive/pgreactive/server/testkit"
 )
 
-const shop = `
-CREATE TABLE customers (id int PRIMARY KEY, name text COLLATE "und-x-icu", region varchar(8), note text, since date);
+const shop = createCollation + `
+CREATE TABLE customers (id int PRIMARY KEY, name text COLLATE linguistic, region varchar(8), note text, since date);
 CREATE TABLE orders (id bigint PRIMARY KEY, customer_id int, status text, total numeric, weight float8, placed timestamptz);
 CREATE INDEX ON orders (status);
 CREATE FUNCTION twice(n numeric) RETURNS numeric LANGUAGE plpgsql AS 'BEGIN RETURN n * 2; END';

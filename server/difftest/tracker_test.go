@@ -41,7 +41,7 @@ var trackerDay = []string{
 func TestIssueTracker(t *testing.T) {
 	db := testkit.NewDatabase(t)
 	role := db.NewRole()
-	db.Exec(trackerSchema + "GRANT USAGE ON SCHEMA auth TO " + role + "; GRANT SELECT ON ALL TABLES IN SCHEMA public TO " + role)
+	db.Exec(createCollation + trackerSchema + "GRANT USAGE ON SCHEMA auth TO " + role + "; GRANT SELECT ON ALL TABLES IN SCHEMA public TO " + role)
 	server := testkit.Serve(t, db, testkit.WithTokens)
 	trackerID := func(number string) string { return testkit.Scalar[string](db, "SELECT id("+number+")::text") }
 	claims := map[string]any{"sub": trackerID("1")}

@@ -6,12 +6,12 @@ CREATE FUNCTION auth.uid() RETURNS uuid LANGUAGE sql STABLE AS $$
     SELECT coalesce(nullif(current_setting('request.jwt.claim.sub', true), ''),
                     nullif(current_setting('request.jwt.claims', true), '')::jsonb ->> 'sub')::uuid $$;
 
-CREATE TABLE organizations (slug varchar(40) PRIMARY KEY, name text COLLATE "und-x-icu" NOT NULL, settings jsonb NOT NULL DEFAULT '{}');
+CREATE TABLE organizations (slug varchar(40) PRIMARY KEY, name text COLLATE linguistic NOT NULL, settings jsonb NOT NULL DEFAULT '{}');
 CREATE TABLE users (
-    id uuid PRIMARY KEY, email varchar(255) NOT NULL UNIQUE, name text COLLATE "und-x-icu" NOT NULL, avatar_url text,
+    id uuid PRIMARY KEY, email varchar(255) NOT NULL UNIQUE, name text COLLATE linguistic NOT NULL, avatar_url text,
     last_seen_at timestamptz, deleted_at timestamptz);
 CREATE TABLE projects (
-    id uuid PRIMARY KEY, organization varchar(40) NOT NULL REFERENCES organizations, name text COLLATE "und-x-icu" NOT NULL,
+    id uuid PRIMARY KEY, organization varchar(40) NOT NULL REFERENCES organizations, name text COLLATE linguistic NOT NULL,
     archived boolean NOT NULL DEFAULT false);
 CREATE TABLE members (project_id uuid REFERENCES projects, user_id uuid REFERENCES users, role text NOT NULL, PRIMARY KEY (project_id, user_id));
 CREATE TABLE milestones (id bigint PRIMARY KEY, project_id uuid NOT NULL REFERENCES projects, title text NOT NULL, due_on date);
