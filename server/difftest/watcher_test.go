@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
 	"github.com/pgreactive/pgreactive/server/testkit"
 )
 
@@ -66,12 +67,24 @@ func (w *watcher) finish() {
 func (w *watcher) expect(r *watched, after string, deltas int) {
 	events := r.stream.Sync()
 	problem := testkit.Diff(r.stream.Rows, w.db.Fresh(r.query), r.stream.Ordered)
-	if problem == "" && (len(events) != deltas || deltas == 1 && events[0].GetDelta() == nil) {
-		problem = fmt.Sprintf("want %d deltas, got %v", deltas, events)
+	if problem == "" && !areDeltas(events, deltas) {
+		problem = fmt.Sprintf("want %d deltas, got %.1000s", deltas, fmt.Sprint(events))
 	}
 	if problem != "" {
 		w.t.Fatalf(wrongCopy+"\n%s\nwith arguments %q and claims %v\nafter %s\n%s", r.query.SQL, r.query.Arguments, r.query.Claims, after, problem)
 	}
+}
+
+// areDeltas reports whether events are so many deltas, none or one. A snapshot stands in for one that is too large.
+func areDeltas(events []*pb.StreamResponse, count int) bool {
+	if count == 0 || len(events) == 0 {
+		return len(events) == count
+	}
+	first, last := events[0], events[len(events)-1]
+	if first.GetOverflow().GetReason() == pb.OverflowReason_OVERFLOW_REASON_DELTA_TOO_LARGE {
+		return last.GetSnapshot() != nil && last.GetSeq() == first.GetSeq()
+	}
+	return len(events) == 1 && first.GetDelta() != nil
 }
 
 // runAll runs the prepared queries in one round trip, which is what makes a long soak affordable.
