@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgreactive/pgreactive/engine/fault"
 	"github.com/pgreactive/pgreactive/engine/feed"
+	"github.com/pgreactive/pgreactive/engine/refresh"
 	"github.com/pgreactive/pgreactive/engine/subscription"
 )
 
@@ -35,15 +36,18 @@ func (e *Engine) Stream(ctx context.Context, queryID string, bind subscription.B
 	if resume != nil {
 		// The caller may come from a replica that is ahead of this one, even if this one still believes that it leads.
 		if state, found := e.feed.State(resume.Gen); !found || state.Seq < resume.Seq {
-			err = e.catchUp(s.ctx, "")
+			err = s.promptly(func(ctx context.Context) error { return e.catchUp(ctx, "") })
 		}
 	}
 	if err == nil {
-		err = s.attach(resume)
+		err = s.attach(s.ctx, resume)
 	}
 	if err == nil && s.stale() != nil {
 		// A leader that has just taken over may be a moment from catching up.
-		_, err = e.Sync(s.ctx, queryID, bind)
+		err = s.promptly(func(ctx context.Context) error {
+			_, err := e.Sync(ctx, queryID, bind)
+			return err
+		})
 	}
 	if err != nil {
 		s.cancel()
@@ -64,16 +68,23 @@ func (s *Stream) alarmInterval() time.Duration {
 	return min(config.HeartbeatInterval-time.Since(s.lastSent), untilStale)
 }
 
-func (s *Stream) attach(resume *feed.Position) error {
+func (s *Stream) attach(ctx context.Context, resume *feed.Position) error {
 	for {
-		admitted, err := s.engine.admit(s.ctx, s.queryID, s.bind)
+		admitted, err := s.engine.admit(ctx, s.queryID, s.bind)
 		if err != nil || s.cursor.Attach(admitted.subscription, admitted.binding, resume) {
 			return err
 		}
-		if _, err := s.engine.refresh(s.ctx, admitted); err != nil {
+		if _, err := s.engine.refresh(ctx, admitted); err != nil {
 			return err
 		}
 	}
+}
+
+// promptly bounds a wait for the leader, during which the stream cannot send heartbeats. The caller can try elsewhere.
+func (s *Stream) promptly(wait func(context.Context) error) error {
+	ctx, cancel := context.WithTimeoutCause(s.ctx, refresh.Patience+time.Second, errNoAnswer)
+	defer cancel()
+	return wait(ctx)
 }
 
 func (s *Stream) stale() error {
@@ -114,7 +125,7 @@ func (s *Stream) Next() (*feed.Event, error) {
 }
 
 func (s *Stream) reattach() error {
-	err := s.attach(nil)
+	err := s.promptly(func(ctx context.Context) error { return s.attach(ctx, nil) })
 	if fault.Is(err, fault.UnknownQueryID) {
 		return feed.Gone(s.queryID)
 	}
