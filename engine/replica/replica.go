@@ -85,6 +85,7 @@ func (r *Replica) Run(ctx context.Context) error {
 			complaint = err.Error()
 			r.env.Logger.Warn("lost the database; trying again", zap.Error(err))
 		}
+		r.requests.fail(pg.Unavailable(errors.New("this replica has lost its connection")))
 		r.database.ResetPools()
 		select {
 		case <-time.After(pause.NextBackOff()):

@@ -26,20 +26,22 @@ type requests struct {
 
 type pending struct {
 	request store.Request
+	// reply is closed if failure is set.
 	reply   chan store.Reply
+	failure error
 }
 
 // Ask has the leader answer a request. When it returns, the feed has reached the reply's position.
 func (r *Replica) Ask(ctx context.Context, request store.Request) (store.Reply, error) {
 	request.Token = rand.Text()
-	p, q := &pending{request, make(chan store.Reply, 1)}, &r.requests
+	p, q := &pending{request: request, reply: make(chan store.Reply, 1)}, &r.requests
 	q.mutex.Lock()
 	q.pending[request.Token] = p
 	q.send(p)
 	q.mutex.Unlock()
 	select {
 	case reply := <-p.reply:
-		return reply, nil
+		return reply, p.failure
 	case <-ctx.Done():
 		q.deliver(store.Reply{Token: request.Token})
 		return store.Reply{}, context.Cause(ctx)
@@ -69,6 +71,17 @@ func (q *requests) deliver(reply store.Reply) {
 		delete(q.pending, reply.Token)
 		p.reply <- reply
 	}
+}
+
+// fail ends all pending requests, so that their callers can try a replica that is in touch with the database.
+func (q *requests) fail(failure error) {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	for _, p := range q.pending {
+		p.failure = failure
+		close(p.reply)
+	}
+	clear(q.pending)
 }
 
 // redirect sends all pending requests again: to the given leader, or through the database.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/pgreactive/pgreactive/server/testkit"
 )
 
 const (
@@ -42,7 +44,8 @@ func (g gauges) sample(s *scene, at time.Duration) (text string) {
 		read(r.name, "resident", r.metric("process_resident_memory_bytes")/mebibyte)
 		read(r.name, "goroutines", r.metric("go_goroutines"))
 	}
-	return text
+	return text + " | kB " + testkit.Scalar[string](s.db, `SELECT string_agg(relname || ' ' || pg_table_size(oid) / 1024, ', ' ORDER BY relname)
+		FROM pg_class WHERE relnamespace = 'pgr'::regnamespace AND relkind IN ('r', 'i')`)
 }
 
 // expectFlat holds each gauge's median in the last quarter against its peak in the first half.

@@ -42,6 +42,24 @@ func TestConnectionDiesInSilence(t *testing.T) {
 	}
 }
 
+// The client is ahead of the replica, which can neither serve it nor ask the leader.
+func TestResumeOnAReplicaThatIsCutOff(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, setting{replicas: 2, pace: gentle})
+	leader, follower := s.leader(), s.follower()
+	reconnect := follower.cutOff()
+	s.awaitDeltas()
+	ahead := leader.process.Load().Follow("additive")
+	s.within(afterSilence, "the client being sent elsewhere", func() {
+		ahead.ResumeOn(follower.process.Load().Client)
+		if event, err := ahead.Receive(); testkit.Reason(err) != "DATABASE_UNAVAILABLE" {
+			t.Errorf("want DATABASE_UNAVAILABLE, got %v, %v", event, err)
+		}
+	})
+	reconnect()
+	s.settleWithNoOverflow()
+}
+
 // One write at a time, so that the leader sleeps in between and each write rings.
 func TestNotificationsLost(t *testing.T) {
 	t.Parallel()
