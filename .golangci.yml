@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [k8s, mutants]
+  build-tags: [chaos, k8s, mutants]
 
 linters:
   default: standard

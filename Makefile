@@ -109,4 +109,4 @@ $(PROTOC_GEN_GO_GRPC):
 $(KUBERNETES)/kube-apiserver:
 	micromamba create --quiet --yes --prefix $(TOOLS)/kubernetes --channel conda-forge kubernetes-server kubernetes-client etcd kustomize prometheus
 
-include clients/clients.mk
+include clients/clients.mk server/faulttest/chaos.mk

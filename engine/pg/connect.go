@@ -3,6 +3,7 @@
 package pg
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -42,6 +43,8 @@ type Database struct {
 	pools []*pgxpool.Pool
 	// server is where Connect last led. One URL can lead to several, during a failover or through a load balancer.
 	server string
+	// timeZone is that of the first session. Rows spelled in two zones would not match, so all later ones get it too.
+	timeZone string
 }
 
 // Parse reads a connection URL or a keyword string.
@@ -73,7 +76,7 @@ func (d *Database) Connect(ctx context.Context, onNotification func(payload stri
 	}
 	var server string
 	if err = d.check(ctx, conn); err == nil {
-		server, err = configure(ctx, conn)
+		server, err = d.configure(ctx, conn)
 	}
 	if err != nil {
 		Close(conn)
@@ -99,7 +102,7 @@ func (d *Database) Pool(size int32) (*pgxpool.Pool, error) {
 	config.MaxConnIdleTime = 5 * time.Minute
 	config.PingTimeout = Timeout / 5
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		server, err := configure(ctx, conn)
+		server, err := d.configure(ctx, conn)
 		if wanted := d.lastServer(); err == nil && wanted != "" && server != wanted {
 			return errOtherServer
 		}
@@ -155,7 +158,11 @@ func Close(conn *pgx.Conn) {
 func TimeZone(conn *pgx.Conn) string { return conn.PgConn().ParameterStatus("TimeZone") }
 
 // configure pins a session's settings, and returns what tells its server from any other.
-func configure(ctx context.Context, conn *pgx.Conn) (server string, err error) {
+func (d *Database) configure(ctx context.Context, conn *pgx.Conn) (server string, err error) {
+	d.mutex.Lock()
+	d.timeZone = cmp.Or(d.timeZone, TimeZone(conn))
+	settings := settings + "; SET TimeZone = " + Literal(d.timeZone)
+	d.mutex.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	results, err := conn.PgConn().Exec(ctx, settings+"; SELECT pg_backend_pid(), extract(epoch FROM pg_postmaster_start_time())").ReadAll()

@@ -223,6 +223,9 @@ func (f *follower) apply(ctx context.Context, events []store.Event) error {
 		if event.Kind == store.Replied {
 			f.requests.deliver(*event.Reply)
 		}
+		if event.Kind == store.Described {
+			f.described.Store(true)
+		}
 	}
 	return nil
 }

@@ -34,6 +34,8 @@ type Replica struct {
 	searchPath atomic.Pointer[string]
 	ready      atomic.Bool
 	leading    atomic.Bool
+	// described is set when a follower learns of a subscription.
+	described atomic.Bool
 	// Started is closed when the replica is first ready, or its first attempt has failed in a way that may pass.
 	Started chan struct{}
 	start   sync.Once
@@ -99,9 +101,20 @@ func (r *Replica) tidy(ctx context.Context) {
 	for ticks := time.Tick(time.Second); ; {
 		select {
 		case <-ticks:
-			r.env.Feed.Tidy()
+			if r.env.Feed.Tidy(); r.described.Swap(false) {
+				r.parseAhead(ctx)
+			}
 		case <-ctx.Done():
 			return
+		}
+	}
+}
+
+// parseAhead has the compiler remember every query's text, which would otherwise be half of a takeover's time.
+func (r *Replica) parseAhead(ctx context.Context) {
+	for _, id := range r.env.Feed.IDs("") {
+		if known := r.env.Feed.Subscription(id); known != nil && ctx.Err() == nil {
+			_, _, _ = r.env.Compiler.Forms(&known.Definition) // the leader reports any error
 		}
 	}
 }

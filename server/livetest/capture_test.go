@@ -139,6 +139,19 @@ func TestWritersSpellValuesInTheirOwnWay(t *testing.T) {
 	s.write("SET LOCAL TimeZone = 'Asia/Tokyo'; SET LOCAL bytea_output = escape; SET LOCAL IntervalStyle = iso_8601; UPDATE t SET v = 2")
 }
 
+func TestChangingTheDatabasesTimeZoneMixesNoSpellings(t *testing.T) {
+	s := newScene(t, "CREATE TABLE t (at timestamptz PRIMARY KEY, v int); INSERT INTO t VALUES ('2024-03-04 05:06', 1)", "SELECT at, v FROM t")
+	s.db.Exec("ALTER DATABASE " + s.db.Name + " SET TimeZone = 'Asia/Tokyo'")
+	// The pools' next sessions get the new default, and the leader's keeps the old.
+	s.db.Exec(`SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = current_database()
+		AND application_name LIKE 'pgreactive %' AND pid NOT IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory')`)
+	s.db.Exec("CREATE INDEX ON t (v)")
+	if events := s.Sync(); len(events) > 0 {
+		t.Errorf("nothing changed, and the stream got %v", events)
+	}
+	s.write("UPDATE t SET v = 2")
+}
+
 func TestVirtualColumns(t *testing.T) {
 	t.Parallel()
 	db := testkit.NewDatabase(t)
