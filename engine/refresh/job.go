@@ -111,11 +111,16 @@ func (l *Leader) startJob(s *shape, views []*view) {
 		}
 	}
 	// Slices can be replaced only if every change is seen.
-	sliced := !l.polled(s) && len(s.query.Plan.Scopes) > 0
+	sliced := !l.polled(s) && s.router.sliceable && len(s.query.Plan.Scopes) > 0
 	preempted, preempt := context.WithCancel(context.Background())
 	j.slow, j.preempt, l.jobs.running = views[0].runTime > slowRun, preempt, append(l.jobs.running, j)
 	l.spawn(func(ctx context.Context) {
 		defer context.AfterFunc(ctx, preempt)()
+		for i, run := range j.batch.Runs {
+			if before := &j.products[i].updates[0].before; before.Head != nil && !sliced {
+				run.Expected = before.Rows()
+			}
+		}
 		err := l.Runner.Run(preempted, &j.batch)
 		if err != nil && preempted.Err() != nil {
 			err = errPreempted

@@ -14,6 +14,8 @@ type viewSet = map[*view]struct{}
 type router struct {
 	filters []plan.Filter
 	sources []source
+	// sliceable is false if a change to any table re-runs the query, so that indexing its rows would be a waste.
+	sliceable bool
 	// routed views have operands. The failing ones have none, and any change may mend them.
 	routed, failing viewSet
 	// equal indexes the routed views by the operands of each varying equality.
@@ -58,6 +60,10 @@ func newRouter(query *compile.Query) *router {
 			s.ranges = newIntervals(r.filters, s.Filters, s.filterCells)
 			r.sources[i] = s
 		}
+		r.sliceable = r.sliceable || !slices.ContainsFunc(input.Sources, func(i int) bool {
+			s := r.sources[i]
+			return s.Scoped == nil && s.Additive == nil && len(s.Filters) == 0
+		})
 	}
 	return r
 }

@@ -55,6 +55,8 @@ const (
 // Run is one result to compute, and then what came of it.
 type Run struct {
 	Binding subscription.Binding
+	// Expected are the rows of an earlier run, if any. They only save work.
+	Expected []result.Row
 
 	// Done is false if an earlier run of the batch failed, so that this one was not tried.
 	Done    bool
@@ -191,7 +193,7 @@ func (r *Runner) compose(batch *Batch, run *Run, add func(fault.Reason, pg.State
 		bound.Args = append(slices.Clip(bound.Args), pg.Int(int64(window.Capacity())))
 		bound.Types = append(slices.Clip(bound.Types), pgtype.Int8OID)
 	}
-	var rows result.Collector
+	rows := result.NewCollector(run.Expected)
 	size := 0
 	// A polled query may hold 'now', which preparing would freeze.
 	bound.SQL, bound.Once = query.Plan.Run, query.Plan.Strategy == subscription.Poll

@@ -1,44 +1,47 @@
 package result
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+	"math/bits"
+	"slices"
+)
 
 var seed = maphash.MakeSeed()
 
 // none ends a chain.
 const none = -1
 
-// index finds rows by the text of some cells. It holds no pointers, so it is
-// small and the garbage collector need not read it.
+// index finds rows by the text of some cells. It is a chained hash table of row ids, which is
+// several times quicker to build than a map, and which the garbage collector need not read.
 type index struct {
 	cells []int
-	// heads starts a chain for each hash. Keys that collide share one.
-	heads map[uint32]int32
+	// heads starts the chain of each bucket. Its length is a power of two.
+	heads []int32
 	links []link
 }
 
 type link struct{ previous, next int32 }
 
-func hash(key Row) uint32 { return uint32(maphash.String(seed, string(key))) }
+func newIndex(cells []int, rows int) index {
+	return index{cells: cells, heads: slices.Repeat([]int32{none}, 1<<bits.Len(uint(rows))), links: make([]link, 0, rows)}
+}
 
-func (x *index) first(key Row) int32 {
-	if head, found := x.heads[hash(key)]; found {
-		return head
-	}
-	return none
+// crowded reports whether it is time for a larger index.
+func (x *index) crowded() bool { return len(x.links) > 2*len(x.heads) }
+
+func (x *index) head(key Row) *int32 {
+	return &x.heads[maphash.String(seed, string(key))&uint64(len(x.heads)-1)]
 }
 
 func (x *index) add(id int32, row Row) {
 	if int(id) == len(x.links) {
 		x.links = append(x.links, link{})
 	}
-	bucket := hash(row.Pick(x.cells))
-	next, found := x.heads[bucket]
-	if found {
-		x.links[next].previous = id
-	} else {
-		next = none
+	head := x.head(row.Pick(x.cells))
+	if *head != none {
+		x.links[*head].previous = id
 	}
-	x.links[id], x.heads[bucket] = link{none, next}, id
+	x.links[id], *head = link{none, *head}, id
 }
 
 func (x *index) remove(id int32, row Row) {
@@ -46,12 +49,9 @@ func (x *index) remove(id int32, row Row) {
 	if around.next != none {
 		x.links[around.next].previous = around.previous
 	}
-	switch {
-	case around.previous != none:
+	if around.previous != none {
 		x.links[around.previous].next = around.next
-	case around.next != none:
-		x.heads[hash(row.Pick(x.cells))] = around.next
-	default:
-		delete(x.heads, hash(row.Pick(x.cells)))
+	} else {
+		*x.head(row.Pick(x.cells)) = around.next
 	}
 }

@@ -22,7 +22,7 @@ type Table struct {
 func NewTable(layout *Layout, rows []Row) *Table {
 	t := &Table{layout: layout, rows: make([]Row, 0, len(rows))}
 	for _, cells := range layout.Scopes {
-		t.indexes = append(t.indexes, index{cells: cells, heads: map[uint32]int32{}, links: make([]link, 0, len(rows))})
+		t.indexes = append(t.indexes, newIndex(cells, len(rows)))
 	}
 	for _, row := range rows {
 		t.add(row)
@@ -42,7 +42,7 @@ func (t *Table) Size() int { return t.size }
 // First returns a row of a slice.
 func (t *Table) First(scope int, key Row) (Row, bool) {
 	x := &t.indexes[scope]
-	for id := x.first(key); id != none; id = x.links[id].next {
+	for id := *x.head(key); id != none; id = x.links[id].next {
 		if t.rows[id].Pick(x.cells) == key {
 			return t.rows[id], true
 		}
@@ -56,7 +56,7 @@ func (t *Table) Replace(scope int, key Row, rows []Row) {
 		t.changed = map[Row]int{}
 	}
 	x := &t.indexes[scope]
-	for id := x.first(key); id != none; {
+	for id := *x.head(key); id != none; {
 		current, row := id, t.rows[id]
 		id = x.links[id].next
 		if row.Pick(x.cells) == key {
@@ -82,7 +82,13 @@ func (t *Table) add(row Row) {
 	}
 	t.size += len(row.Prefix(t.layout.Width)) + 1
 	for i := range t.indexes {
-		t.indexes[i].add(id, row)
+		x := &t.indexes[i]
+		if x.add(id, row); x.crowded() { // it grows only when no id is free, so every id is a row
+			*x = newIndex(x.cells, 2*len(t.rows))
+			for id, row := range t.rows {
+				x.add(int32(id), row)
+			}
+		}
 	}
 }
 
