@@ -46,43 +46,6 @@ type slice struct {
 	rows []result.Row
 }
 
-// call is one batch statement with its inputs.
-type call struct {
-	callKey
-	sql    string
-	inputs []pg.Array
-	// targets are by tag.
-	targets []*slice
-	receive func(target *slice, values [][]byte)
-	// continues is true if its rows can ask for another round.
-	continues bool
-}
-
-// callKey tells which inputs can share a statement.
-type callKey struct {
-	purpose purpose
-	source  *source
-	scope   int
-	nulls   uint64
-	sortKey int
-}
-
-type purpose int
-
-const (
-	reading purpose = iota
-	lookingUp
-	aggregating
-	combining
-	ranking
-)
-
-// additive reports whether the changes all came through one source that can adjust its groups.
-func (w *work) additive() bool {
-	first := w.touches[0].source
-	return first.Additive != nil && !slices.ContainsFunc(w.touches, func(t touch) bool { return t.source != first })
-}
-
 func (w *work) refreshable() bool {
 	return w.additive() || !slices.ContainsFunc(w.touches, func(t touch) bool { return t.source.Scoped == nil })
 }
@@ -133,30 +96,6 @@ func (b *batch) collect(s *slice, values [][]byte) {
 	s.rows = append(s.rows, result.Row(result.AppendRow(make([]byte, 0, size+16), values)))
 }
 
-// aggregate has PostgreSQL aggregate the changed rows, and then combine that with each group's row.
-func (b *batch) aggregate(w *work) {
-	from := w.touches[0].source
-	additive := from.Additive
-	width := len(b.shape.query.Plan.Scopes[additive.Scope].Cells)
-	c := b.call(callKey{purpose: aggregating, source: from}, additive.Partials, func(target *slice, values [][]byte) {
-		w, partials := target.work, result.Row(result.AppendRow(nil, values))
-		key := sliceKey{additive.Scope, partials.Prefix(width)}
-		group, exists := w.view.table.First(key.scope, key.key)
-		if !exists {
-			b.want(w, key)
-			return
-		}
-		w.slices[key] = &slice{work: w, sliceKey: key}
-		b.combined = append(b.combined, w.slices[key])
-		c := b.call(callKey{purpose: combining, source: from}, additive.Combine, b.collect)
-		c.add(c.target(w.slices[key]), cells(partials, len(values)), cells(group.Pick(additive.Accumulators), len(additive.Accumulators)))
-	})
-	tag := c.target(&slice{work: w})
-	for _, touch := range w.touches {
-		c.add(tag, []result.Cell{result.Cell(pg.Int(int64(touch.weight)))}, cells(touch.row.Pick(from.additiveCells), len(from.additiveCells)))
-	}
-}
-
 func (b *batch) call(key callKey, sql string, receive func(*slice, [][]byte)) *call {
 	for _, c := range slices.Backward(b.calls) {
 		if c.callKey == key && len(c.targets) < maxKeys {
@@ -166,36 +105,6 @@ func (b *batch) call(key callKey, sql string, receive func(*slice, [][]byte)) *c
 	c := &call{callKey: key, sql: sql, receive: receive, continues: key.purpose != reading && key.purpose != ranking}
 	b.calls = append(b.calls, c)
 	return c
-}
-
-// target returns the tag of the rows that are for a slice.
-func (c *call) target(s *slice) int {
-	c.targets = append(c.targets, s)
-	return len(c.targets) - 1
-}
-
-// add appends one element to each input: the tag, the view's arguments, then the given cells.
-func (c *call) add(tag int, own ...[]result.Cell) {
-	next := 0
-	input := func() *pg.Array {
-		if next++; next > len(c.inputs) {
-			c.inputs = append(c.inputs, pg.Array{})
-		}
-		return &c.inputs[next-1]
-	}
-	input().AddInt(int64(tag))
-	for _, argument := range c.targets[tag].work.view.binding.Arguments {
-		input().Add(argument)
-	}
-	for _, part := range own {
-		for _, cell := range part {
-			if cell == result.Null {
-				input().AddNull()
-			} else {
-				input().Add(cell.Text())
-			}
-		}
-	}
 }
 
 // nextRound returns the statements that are ready, and whether they can lead to more.
@@ -229,21 +138,4 @@ func (b *batch) nextRound() (statements []pg.Statement, more bool) {
 	}
 	statements, b.calls, b.operandReads = append(statements, b.operandReads...), nil, nil
 	return statements, more
-}
-
-func cells(row result.Row, count int) []result.Cell {
-	all := make([]result.Cell, count)
-	for i, cell := range row.Cells(count) {
-		all[i] = cell
-	}
-	return all
-}
-
-func nullsOf(key result.Row, count int) (mask uint64) {
-	for i, cell := range key.Cells(count) {
-		if cell == result.Null {
-			mask |= 1 << i
-		}
-	}
-	return mask
 }

@@ -19,8 +19,7 @@ func (l *Leader) tick(ctx context.Context, asks []*ask) error {
 		return err
 	}
 	l.cursor = log.Snapshot
-	l.upkeep.untrimmed += len(log.Changes) + len(log.Messages)
-	l.upkeep.wrote = l.upkeep.wrote || len(log.Changes) > 0
+	l.upkeep.cleaner.note(&log)
 	t := &transaction{conn: l.conn, checks: map[*shape]*check{}}
 	if err := l.receive(ctx, log.Messages, asks, t); err != nil {
 		return err

@@ -6,20 +6,12 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/pgreactive/pgreactive/engine/capture"
 	"github.com/pgreactive/pgreactive/engine/feed"
-	"github.com/pgreactive/pgreactive/engine/pg"
 	"github.com/pgreactive/pgreactive/engine/store"
 )
 
-const (
-	// LeaseInterval is how often a follower says that it is there, and which results it serves.
-	LeaseInterval = 3 * time.Second
-	// keepBytes cuts store.KeepEvents short.
-	keepBytes = 256 << 20
-	// vacuumRows is how many deleted rows are worth a VACUUM of our own.
-	vacuumRows = 20_000
-)
+// LeaseInterval is how often a follower says that it is there, and which results it serves.
+const LeaseInterval = 3 * time.Second
 
 // upkeep is the state of what the leader does about once a second.
 type upkeep struct {
@@ -29,29 +21,13 @@ type upkeep struct {
 	followerSeen              time.Time
 
 	catalog catalogWatch
-
-	// cleaning is true while a clean-up runs.
-	cleaning  bool
-	untrimmed int
-	// wrote is true if any of the untrimmed rows is a change.
-	wrote   bool
-	trimmed pg.Snapshot
-	// marks remember how far the events had got at earlier times.
-	marks     []mark
-	pruned    int64
-	deleted   int64
-	orphansAt time.Time
-}
-
-type mark struct {
-	at           time.Time
-	event, bytes int64
+	cleaner cleaner
 }
 
 func (u *upkeep) begin(now time.Time, prunable int64) {
 	// The last leader's followers have yet to announce themselves, and its log has yet to be deleted.
 	u.next, u.began, u.followerSeen = now, now, now.Add(-2*LeaseInterval)
-	u.untrimmed, u.wrote, u.deleted, u.marks = 1, true, vacuumRows, []mark{{event: prunable}}
+	u.cleaner = cleaner{untrimmed: 1, wrote: true, deleted: vacuumRows, marks: []mark{{event: prunable}}}
 }
 
 func (u *upkeep) hasFollowers() bool { return time.Since(u.followerSeen) < 3*LeaseInterval }
@@ -127,53 +103,4 @@ func (l *Leader) expire() {
 			}
 		})
 	}
-}
-
-// cleanUp deletes the changes that have been read, and the events that nobody needs.
-func (l *Leader) cleanUp(now time.Time) {
-	u := &l.upkeep
-	if last := len(u.marks) - 1; (last < 0 && l.outbox.lastEvent > u.pruned) || (last >= 0 && u.marks[last].event < l.outbox.lastEvent) {
-		u.marks = append(u.marks, mark{now, l.outbox.lastEvent, l.outbox.bytes})
-	}
-	if u.cleaning {
-		return
-	}
-	var statements []pg.Statement
-	cursor, horizon, rows := l.cursor, u.pruned, int64(u.untrimmed)
-	// A follower's lease alone is not worth a statement.
-	if trim := u.untrimmed > 20 || (u.untrimmed > 0 && u.wrote); trim {
-		statements, u.untrimmed, u.wrote = append(statements, capture.Trim(u.trimmed, cursor)), 0, false
-	} else {
-		cursor, rows = u.trimmed, 0
-	}
-	for len(u.marks) > 0 && (now.Sub(u.marks[0].at) > store.KeepEvents || l.outbox.bytes-u.marks[0].bytes > keepBytes) {
-		horizon, u.marks = u.marks[0].event, u.marks[1:]
-	}
-	if horizon > u.pruned {
-		statements, rows = append(statements, store.Prune(u.pruned, horizon)), rows+min(horizon-u.pruned, vacuumRows)
-	}
-	if now.Sub(u.orphansAt) > 5*time.Minute {
-		statements, u.orphansAt = append(statements, store.PruneOrphans), now
-	}
-	if len(statements) == 0 {
-		return
-	}
-	vacuum := u.deleted+rows > vacuumRows
-	u.cleaning = true
-	l.spawn(func(ctx context.Context) {
-		err := pg.ExecOn(ctx, l.Runner.Control, statements...)
-		if err == nil && vacuum {
-			_ = pg.ExecOn(ctx, l.Runner.Control, store.Vacuum) // autovacuum is the fallback
-		}
-		l.post(func() {
-			if u.cleaning = false; err != nil {
-				l.Logger.Warn("cannot clean up the pgr schema", zap.Error(err))
-				u.untrimmed, u.wrote = u.untrimmed+1, true
-				return
-			}
-			if u.trimmed, u.pruned, u.deleted = cursor, horizon, u.deleted+rows; vacuum {
-				u.deleted = 0
-			}
-		})
-	})
 }
