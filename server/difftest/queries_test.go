@@ -6,6 +6,8 @@ import (
 	"strings"
 )
 
+const maxQueryLength = 2048
+
 // query returns a whole query, and the values that each of its $n can take.
 func (g *generator) query() (sql string, parameters [][]string) {
 	g.templates, g.parameters = g.chance(25), nil
@@ -17,6 +19,9 @@ func (g *generator) query() (sql string, parameters [][]string) {
 		sql = g.ordered(names)
 	} else {
 		sql = g.shape()(g, names, 1)
+	}
+	if len(sql) > maxQueryLength {
+		return g.query()
 	}
 	// A part that was generated and then not picked may have taken a $n.
 	for i := range g.parameters {

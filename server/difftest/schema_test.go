@@ -167,6 +167,7 @@ func (g *generator) policies(table int) []string {
 	conditions := []string{"s = auth.uid()", "s = (SELECT auth.uid())", "f", "g > 0 AND s <> auth.uid()"}
 	for later := table + 1; later < tableCount; later++ {
 		conditions = append(conditions,
+			fmt.Sprintf("g IN (SELECT g FROM t%d WHERE s = auth.uid())", later),
 			fmt.Sprintf("a IN (SELECT id FROM t%d WHERE s = auth.uid())", later),
 			fmt.Sprintf("EXISTS (SELECT FROM t%d m WHERE m.a = %s.id AND m.s = auth.uid())", later, name),
 			fmt.Sprintf("f OR NOT EXISTS (SELECT FROM t%d m WHERE m.g = %s.g)", later, name))

@@ -186,9 +186,9 @@ func (g *generator) setOperation(names []string, depth int) string {
 	return arm() + " " + operator + " " + arm()
 }
 
-func (g *generator) withCTE(names []string, _ int) string {
+func (g *generator) withCTE(names []string, depth int) string {
 	name, first, second := g.alias(), source{alias: g.alias()}, g.source(0)
-	if g.chance(40) {
+	if g.chance(40) && depth > 0 { // nested, such self-joins give millions of rows
 		second.sql, second.isTable = name+" "+second.alias, false
 	}
 	return fmt.Sprintf("WITH %s AS (%s) SELECT %s FROM %[1]s %[4]s%s%s ON %s", name, g.nested(0), g.project(names, first, second),
