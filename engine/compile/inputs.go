@@ -70,6 +70,9 @@ func (q *Query) needOf(relation plan.Relation) (need capture.Need, sources []int
 		for _, filter := range source.Filters {
 			read = append(read, q.Plan.Filters[filter].Column)
 		}
+		if source.Probe != nil {
+			read = append(read, source.Probe.Columns...)
+		}
 		if source.Scoped != nil {
 			read = append(read, source.Scoped.Columns...)
 		}

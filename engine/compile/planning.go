@@ -97,6 +97,9 @@ func (c *compilation) verify(ctx context.Context) error {
 		failures = append(failures, prepare(scope.Slice(0), nil, 1))
 	}
 	for _, source := range built.Sources {
+		if source.Probe != nil {
+			failures = append(failures, prepare(source.Probe.Lookup, nil, -1))
+		}
 		if source.Scoped != nil {
 			failures = append(failures, prepare(source.Scoped.Lookup, nil, -1))
 		}

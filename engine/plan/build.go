@@ -2,13 +2,15 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 )
 
 const viewKind = "v"
 
 // Build returns the cheapest plan that is known to be right.
-func Build(in Input) *Plan {
+func Build(in Input) (built *Plan) {
+	defer rerunOnPanic(&in, &built)
 	if polled(&in) {
 		return unanalyzed(&in, "")
 	}
@@ -24,7 +26,8 @@ func Build(in Input) *Plan {
 }
 
 // Fallback returns a plan that runs the user's own text again after each change that passes its Filters.
-func Fallback(in Input, reason string) *Plan {
+func Fallback(in Input, reason string) (built *Plan) {
+	defer rerunOnPanic(&in, &built)
 	if polled(&in) {
 		return unanalyzed(&in, reason)
 	}
@@ -36,6 +39,13 @@ func Fallback(in Input, reason string) *Plan {
 		return unanalyzed(&in, reason)
 	}
 	return p
+}
+
+// rerunOnPanic keeps a fault in a rule to the query that meets it. A stored query would otherwise crash each leader in turn.
+func rerunOnPanic(in *Input, built **Plan) {
+	if fault := recover(); fault != nil {
+		*built = unanalyzed(in, fmt.Sprintf("the planner has a fault (%v); please report the query", fault))
+	}
 }
 
 func onUsersText(in *Input) *Plan {
@@ -97,6 +107,7 @@ func (b *builder) incremental(order []sortKey, top *Top) map[*trace]Source {
 			sources[t] = Source{Scoped: sources[t].Scoped, Additive: totals.additive(t.table)}
 		}
 	}
+	b.chooseProbes()
 	source := b.output.source()
 	p.Run = b.output.run(b.in, source, orderSQL(order), top)
 	for _, key := range b.scopes {

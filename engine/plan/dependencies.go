@@ -28,6 +28,7 @@ func (a *analysis) addSources(p *Plan, incremental map[*trace]Source, obstacle s
 		if len(incremental) > 0 { // a plan that only re-runs also serves notify mode, which never reads operands again
 			source.Filters, source.ChangesOperands = append(source.Filters, collected.addMemberships(t)...), a.changesOperands(t)
 		}
+		source.Probe = collected.addProbe(t)
 		p.Sources = append(p.Sources, source)
 		switch {
 		case verdicts[relation].strategy == subscription.Rerun:

@@ -72,11 +72,23 @@ type Source struct {
 	Relation uint32
 	// Filters index Plan.Filters. A row that fails one cannot affect the result through this source.
 	Filters []int
+	// Probe, if set, is one more filter, on a table that the row joins to.
+	Probe *Probe
 	// ChangesOperands is true if Plan.Operands must be read again, in the tick of a change that passes the Filters.
 	ChangesOperands bool
 	// Additive is used when it is valid, and Scoped otherwise. With neither, a change re-runs the query.
 	Scoped   *Scoped
 	Additive *Additive
+}
+
+// Probe routes the rows of a table that has no varying filter of its own. In a tick in which a source
+// with a Probe has changes, no other source's Additive is valid, even for the results that it rules out.
+type Probe struct {
+	// Lookup is a batch statement from the Columns of a changed row to values. It ignores the query's arguments.
+	Lookup  string
+	Columns []string
+	// Filter indexes Plan.Filters, and is a varying "=". The row affects only results that have one of the values as an operand.
+	Filter int
 }
 
 // Scoped says which slices a changed row can affect: those of its old and new keys.

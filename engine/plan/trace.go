@@ -14,6 +14,9 @@ type trace struct {
 	// filters hold of the changed row, or nothing differs.
 	filters     []filter
 	memberships []membership
+	// distant are conditions that some row found by a lookup meets, or nothing differs. probe is the one chosen to route by.
+	distant []distantFilter
+	probe   *distantFilter
 	// strict are the changed row's columns that are not NULL, or nothing differs.
 	strict []*term
 	// linear is true if the rows that differ are just those that the changed row gives alone.
@@ -97,6 +100,8 @@ func (t *trace) deduce(conditions []condition, searchIn []*item) {
 	for _, c := range conditions {
 		if f, known := t.fact(c.left); known && f.step == nil && c.constant != nil && t.applies(c) {
 			t.filters = append(t.filters, filter{f.from.column, c})
+		} else if known && c.constant != nil && t.applies(c) {
+			t.distant = append(t.distant, distantFilter{filter{f.from.column, c}, f})
 		}
 	}
 }

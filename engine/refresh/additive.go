@@ -10,7 +10,8 @@ import (
 // additive reports whether the changes all came through one source that can adjust its groups.
 func (w *work) additive() bool {
 	first := w.touches[0].source
-	return first.Additive != nil && !slices.ContainsFunc(w.touches, func(t touch) bool { return t.source != first })
+	return first.Additive != nil && !slices.ContainsFunc(w.touches, func(t touch) bool { return t.source != first }) &&
+		!slices.ContainsFunc(w.probed, func(s *source) bool { return s != first })
 }
 
 // aggregate has PostgreSQL aggregate the changed rows, and then combine that with each group's row.

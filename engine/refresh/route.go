@@ -14,7 +14,9 @@ type work struct {
 	// whole is true if only a re-run will do.
 	whole   bool
 	touches []touch
-	slices  map[sliceKey]*slice
+	// probed are the sources of its shape whose changes were routed by a lookup, whether or not they reached it.
+	probed []*source
+	slices map[sliceKey]*slice
 	// operands is set if they were read again.
 	operands [][]result.Cell
 	// ranks holds texts in PostgreSQL's order, by sort key.
@@ -29,18 +31,40 @@ type touch struct {
 	weight int
 }
 
-type works map[*view]*work
+// routing is what a tick's changes ask of all views.
+type routing struct {
+	works map[*view]*work
+	// probes hold the rows that must be looked up before they can be routed.
+	probes []*probe
+}
 
-func (w works) of(v *view) *work {
-	if w[v] == nil {
-		w[v] = &work{view: v}
+func (r *routing) of(v *view) *work {
+	if r.works[v] == nil {
+		r.works[v] = &work{view: v}
 	}
-	return w[v]
+	return r.works[v]
+}
+
+// follows reports whether a view takes the changes that are routed for a job, or for none.
+func (v *view) follows(j *job) bool { return v.job == j && !v.due }
+
+// reach hands a changed row to the candidates that it can affect.
+func (r *routing) reach(s *shape, j *job, candidates viewSet, change touch) {
+	s.router.match(change.source, change.row, candidates, func(v *view) {
+		if !v.follows(j) {
+			return
+		}
+		if found := r.of(v); v.table == nil {
+			found.whole = true
+		} else {
+			found.touches = append(found.touches, change)
+		}
+	})
 }
 
 // route finds the work that changes make. Views that are being run get theirs once the run has finished.
-func (l *Leader) route(changes []capture.Change) works {
-	found := works{}
+func (l *Leader) route(changes []capture.Change) *routing {
+	found := &routing{works: map[*view]*work{}}
 	byTable := map[uint32][]capture.Change{}
 	for _, change := range changes {
 		byTable[change.Table] = append(byTable[change.Table], change)
@@ -67,8 +91,7 @@ func (l *Leader) route(changes []capture.Change) works {
 }
 
 // add routes one table's changes to those views of a shape whose job is the given one.
-func (w works) add(s *shape, table uint32, changes []capture.Change, j *job) {
-	wanted := func(v *view) bool { return v.job == j && !v.due }
+func (r *routing) add(s *shape, table uint32, changes []capture.Change, j *job) {
 	for _, input := range s.query.Inputs {
 		if input.Table.OID != table {
 			continue
@@ -76,30 +99,25 @@ func (w works) add(s *shape, table uint32, changes []capture.Change, j *job) {
 		rows, marked := net(input, changes, s.key.Notify)
 		if marked {
 			for _, v := range s.views {
-				if wanted(v) {
-					w.of(v).whole = true
+				if v.follows(j) {
+					r.of(v).whole = true
 				}
 			}
 			return
 		}
 		for v := range s.router.failing {
-			if len(rows) > 0 && wanted(v) {
-				w.of(v).whole = true
+			if len(rows) > 0 && v.follows(j) {
+				r.of(v).whole = true
 			}
 		}
 		for _, index := range input.Sources {
 			from := &s.router.sources[index]
+			if from.Probe != nil && len(s.router.routed) > 1 && len(rows) > 0 {
+				r.probes = append(r.probes, &probe{shape: s, job: j, source: from, rows: rows})
+				continue
+			}
 			for row, weight := range rows {
-				s.router.match(from, row, func(v *view) {
-					if !wanted(v) {
-						return
-					}
-					if found := w.of(v); v.table == nil {
-						found.whole = true
-					} else {
-						found.touches = append(found.touches, touch{from, row, weight})
-					}
-				})
+				r.reach(s, j, s.router.routed, touch{from, row, weight})
 			}
 		}
 	}

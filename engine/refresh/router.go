@@ -27,8 +27,8 @@ type router struct {
 // source is a plan.Source, with its columns as cells of a changed row.
 type source struct {
 	plan.Source
-	filterCells, scopedCells, additiveCells []int
-	ranges                                  *intervals
+	filterCells, probeCells, scopedCells, additiveCells []int
+	ranges                                              *intervals
 }
 
 func newRouter(query *compile.Query) *router {
@@ -50,6 +50,9 @@ func newRouter(query *compile.Query) *router {
 			s := source{Source: query.Plan.Sources[i]}
 			for _, filter := range s.Filters {
 				s.filterCells = append(s.filterCells, cells(r.filters[filter].Column)...)
+			}
+			if s.Probe != nil {
+				s.probeCells = cells(s.Probe.Columns...)
 			}
 			if s.Scoped != nil {
 				s.scopedCells = cells(s.Scoped.Columns...)
@@ -114,8 +117,8 @@ func (r *router) remove(v *view) {
 	}
 }
 
-// match visits the routed views whose filters for a source the row passes.
-func (r *router) match(s *source, row result.Row, visit func(*view)) {
+// match visits those of the candidates whose filters for a source the row passes. It may visit other routed views that pass too.
+func (r *router) match(s *source, row result.Row, candidates viewSet, visit func(*view)) {
 	check := func(v *view) {
 		for i, filter := range s.Filters {
 			if !passes(r.filters[filter], row.Cell(s.filterCells[i]), v.operands[filter]) {
@@ -124,7 +127,6 @@ func (r *router) match(s *source, row result.Row, visit func(*view)) {
 		}
 		visit(v)
 	}
-	candidates := r.routed
 	for i, filter := range s.Filters {
 		if r.equal[filter] != nil {
 			if equal := r.equal[filter][row.Cell(s.filterCells[i])]; len(equal) < len(candidates) {

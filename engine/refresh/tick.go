@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/pgreactive/pgreactive/engine/capture"
 	"github.com/pgreactive/pgreactive/engine/pg"
 	"github.com/pgreactive/pgreactive/engine/subscription"
@@ -27,7 +29,11 @@ func (l *Leader) tick(ctx context.Context, asks []*ask) error {
 	if err := l.audit.shareSnapshot(ctx, l.conn); err != nil {
 		return err
 	}
-	for v, work := range l.route(log.Changes) {
+	routed := l.route(log.Changes)
+	if err := t.probe(ctx, routed); err != nil {
+		return err
+	}
+	for v, work := range routed.works {
 		switch {
 		case v.shape.key.Notify && v.ready:
 			l.publishInvalidation(v)
@@ -64,7 +70,9 @@ func (l *Leader) conclude(t *transaction) {
 	}
 	for _, b := range t.batches {
 		usable := b.err == nil && t.checks[b.shape].valid
-		b.shape.budget.learn(b)
+		if b.shape.budget.learn(b); b.err != nil {
+			l.Logger.Debug("a refresh gave way to a re-run", zap.String("sqlstate", pg.Code(b.err)), zap.Int("results", len(b.works)))
+		}
 		for _, work := range b.works {
 			if !usable || work.whole || !l.apply(work) {
 				l.rerun(work.view)

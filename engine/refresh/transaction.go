@@ -27,6 +27,8 @@ type transaction struct {
 	byKey   map[batchKey]*batch
 	checks  map[*shape]*check
 	asks    []*ask
+	// guarded is true once there is a savepoint to go back to. A lone batch needs none.
+	guarded bool
 }
 
 // batchKey keeps the results of different identities apart.
@@ -80,8 +82,8 @@ func (t *transaction) check(s *shape) *check {
 // run ends the transaction. It fails only if the session has.
 func (t *transaction) run(ctx context.Context) error {
 	var steps []step
-	if len(t.batches) > 1 {
-		steps = append(steps, step{Statement: savepoint})
+	if len(t.batches) > 1 && !t.guarded {
+		steps, t.guarded = append(steps, step{Statement: savepoint}), true
 	}
 	for last := false; !last; steps = steps[:0] {
 		last = true
@@ -125,7 +127,7 @@ func (t *transaction) send(ctx context.Context, steps []step) (aborted bool, err
 		switch steps = steps[at+1:]; {
 		case failed.batch != nil:
 			t.fail(failed.batch, err)
-			if len(t.batches) > 1 {
+			if t.guarded {
 				steps = slices.Insert(steps, 0, step{Statement: toSavepoint})
 			}
 		case failed.shape != nil:

@@ -66,6 +66,8 @@ func (l *lab) compare(work, query string, orders int, strategy pb.Strategy, goal
 const incremental = pb.Strategy_STRATEGY_INCREMENTAL
 
 func benchFilter(l *lab) {
+	l.shop(1000)
+	report("The one-row UPDATE alone, with no trigger", sample(manySamples, l.writer(1000)), "", outcome{})
 	sizes := []int{1000, 10_000, 100_000, 1_000_000}
 	var ours, baseline []time.Duration
 	for i, goal := range []float64{5, 0, 200, 0} {
@@ -94,7 +96,9 @@ func benchAggregate(l *lab) {
 }
 
 func benchRerun(l *lab) {
-	l.compare("Full re-run", filterQuery+" AND id <= (SELECT max(id) FROM orders)", 100_000, pb.Strategy_STRATEGY_RERUN, 6)
+	const query = filterQuery + " AND id <= (SELECT max(id) FROM orders)"
+	ours, _ := l.compare("Full re-run", query, 100_000, pb.Strategy_STRATEGY_RERUN, 6)
+	gap("The same, beside PostgreSQL's own time", ours.p50(), "one run", l.plainRun(50, query))
 }
 
 // benchPaths times the other ways in which a delta reaches a client, each beside the leader's gRPC.

@@ -62,8 +62,11 @@ func benchUsers(l *lab) {
 	l.shop(100_000)
 	l.exec(`DROP ROLE IF EXISTS app_user; CREATE ROLE app_user; GRANT SELECT ON orders TO app_user;
 		CREATE POLICY own ON orders USING (customer_id = (current_setting('request.jwt.claims')::jsonb ->> 'sub')::int)`)
+	l.exec("ALTER TABLE customers ADD account int; UPDATE customers SET account = id; CREATE INDEX ON customers (account); ANALYZE customers")
+	own := []*pb.Parameter{{Name: "customer", Claim: "sub"}}
 	for _, template := range []*pb.SubscribeRequest{
-		{QueryId: "a claim-bound template", Query: customerQuery + "$1", Parameters: []*pb.Parameter{{Name: "customer", Claim: "sub"}}},
+		{QueryId: "a claim-bound template", Query: customerQuery + "$1", Parameters: own},
+		{QueryId: "the claim on a joined table", Query: "SELECT o.id, o.total FROM orders o JOIN customers c ON c.id = o.customer_id WHERE c.account = $1", Parameters: own},
 		{QueryId: "row security", Query: "SELECT id, total, stamp FROM orders", Role: "app_user"},
 	} {
 		work := "10,000 users, " + template.GetQueryId()
