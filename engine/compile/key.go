@@ -3,7 +3,11 @@
 package compile
 
 import (
+	"iter"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/pgreactive/pgreactive/engine/fault"
 	"github.com/pgreactive/pgreactive/engine/plan"
@@ -42,11 +46,14 @@ type parsed struct {
 // maxParsed bounds the texts that are remembered. Parsing them again would be most of a takeover's time.
 const maxParsed = 200_000
 
-func (c *Compiler) parse(text string) (known *parsed, err error) {
+func (c *Compiler) known(text string) *parsed {
 	c.mutex.Lock()
-	known = c.parsed[text]
-	c.mutex.Unlock()
-	if known != nil {
+	defer c.mutex.Unlock()
+	return c.parsed[text]
+}
+
+func (c *Compiler) parse(text string) (known *parsed, err error) {
+	if known = c.known(text); known != nil {
 		return known, nil
 	}
 	known = &parsed{}
@@ -61,6 +68,22 @@ func (c *Compiler) parse(text string) (known *parsed, err error) {
 	}
 	c.parsed[text] = known
 	return known, nil
+}
+
+// ParseAhead has Forms remember the texts of many definitions, using all cores.
+func (c *Compiler) ParseAhead(definitions iter.Seq[*subscription.Definition]) {
+	var parsers errgroup.Group
+	parsers.SetLimit(runtime.GOMAXPROCS(0))
+	for definition := range definitions {
+		if c.known(definition.Query) != nil {
+			continue
+		}
+		parsers.Go(func() error {
+			_, err := c.parse(definition.Query)
+			return err
+		})
+	}
+	_ = parsers.Wait() // Forms reports it
 }
 
 // Forms checks a definition's text. In the lifted form its constants are parameters, so that

@@ -62,6 +62,7 @@ func (l *Leader) define(ctx context.Context, ids []string) error {
 		return err
 	}
 	if ids == nil {
+		l.Compiler.ParseAhead(maps.Values(definitions))
 		ids = slices.AppendSeq(slices.Collect(maps.Keys(definitions)), maps.Keys(l.subscribers))
 	}
 	var unplaced []*subscriber

@@ -17,6 +17,7 @@ import (
 	"github.com/pgreactive/pgreactive/engine/refresh"
 	"github.com/pgreactive/pgreactive/engine/schema"
 	"github.com/pgreactive/pgreactive/engine/store"
+	"github.com/pgreactive/pgreactive/engine/subscription"
 )
 
 // Replica is one process's part in the service.
@@ -110,13 +111,15 @@ func (r *Replica) tidy(ctx context.Context) {
 	}
 }
 
-// parseAhead has the compiler remember every query's text, which would otherwise be half of a takeover's time.
+// parseAhead does now what would otherwise be half of a takeover's time.
 func (r *Replica) parseAhead(ctx context.Context) {
-	for _, id := range r.env.Feed.IDs("") {
-		if known := r.env.Feed.Subscription(id); known != nil && ctx.Err() == nil {
-			_, _, _ = r.env.Compiler.Forms(&known.Definition) // the leader reports any error
+	r.env.Compiler.ParseAhead(func(yield func(*subscription.Definition) bool) {
+		for _, id := range r.env.Feed.IDs("") {
+			if known := r.env.Feed.Subscription(id); known != nil && (ctx.Err() != nil || !yield(&known.Definition)) {
+				return
+			}
 		}
-	}
+	})
 }
 
 // session follows on one connection until it wins the lead, and then leads on it. It always ends with an error.

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
 )
 
@@ -26,6 +28,22 @@ func (l *lab) plainRun(count int, query string) time.Duration {
 	return sample(count, func() { must(l.conn.PgConn().ExecParams(context.Background(), query, nil, nil, nil, nil).Close()) }).p50()
 }
 
+// decodingTime is what the generated code takes to decode the snapshot of "q".
+func (s *service) decodingTime(count int) time.Duration {
+	var chunks [][]byte
+	live := s.open(context.Background(), &pb.StreamRequest{QueryId: "q"})
+	defer live.close()
+	for last := false; !last; {
+		chunk := must(live.events.Recv())
+		chunks, last = append(chunks, must(proto.Marshal(chunk))), chunk.GetSnapshot().GetLast()
+	}
+	return sample(count, func() {
+		for _, chunk := range chunks {
+			check(proto.Unmarshal(chunk, &pb.StreamResponse{}))
+		}
+	}).p50()
+}
+
 func tourReads(l *lab, rows int) {
 	l.shop(rows)
 	s, ctx, count, size := l.serve(), context.Background(), max(3, 30_000/rows), ", "+rowCount(rows)
@@ -37,15 +55,16 @@ func tourReads(l *lab, rows int) {
 	}
 	gap("Subscribe"+size, sample(count, func() { s.subscribe("q", fresh()) }).p50(), "one run", run)
 	var live *stream
+	decoding := s.decodingTime(count)
 	gap("First snapshot"+size, sample(count, func() {
 		live = s.follow(ctx, "q")
 		live.close()
-	}).p50(), "one run", run)
+	}).p50(), "the stub's decoding", decoding)
 	gap("Fetch"+size, sample(count, func() {
 		for chunks := must(s.Fetch(ctx, &pb.FetchRequest{QueryId: "q"})); !must(chunks.Recv()).GetSnapshot().GetLast(); {
 			continue
 		}
-	}).p50(), "one run", run)
+	}).p50(), "the stub's decoding", decoding)
 	write := l.writer(rows)
 	commit := sample(200, write).p50()
 	gap("Sync"+size, sample(200, func() { must(s.Sync(ctx, &pb.SyncRequest{QueryId: "q"})) }).p50(), "one write", commit)
@@ -81,7 +100,7 @@ func tourReads(l *lab, rows int) {
 		})
 		live.next()
 	})
-	gap("Bulk load, commit to client"+size+" added", total-load, "one run", l.plainRun(3, filterQuery))
+	gap("Bulk load, commit to client"+size+" added", total-load, "one run and decoding", l.plainRun(3, filterQuery)+s.decodingTime(3))
 	must(s.Unsubscribe(ctx, &pb.UnsubscribeRequest{QueryId: "q"}))
 }
 
