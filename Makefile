@@ -50,6 +50,7 @@ dist: release ## Pack that binary, the docs, the manifests and the proto into di
 test: test-go test-clients ## Run the tests of the server and the clients
 
 test-go: ## Run the Go tests with the race detector; PG_VERSION=18 picks a PostgreSQL
+	@.ci/need pgbouncer
 	$(WITH_POSTGRES) go test -race -timeout 20m $(ARGS) ./...
 
 test-k8s: $(KUBERNETES)/kube-apiserver ## Check k8s/ against a real API server, and run the binary as it says
@@ -107,6 +108,7 @@ $(PROTOC_GEN_GO_GRPC):
 	GOBIN=$(@D) go install google.golang.org/grpc/cmd/protoc-gen-go-grpc@$(PROTOC_GEN_GO_GRPC_VERSION)
 
 $(KUBERNETES)/kube-apiserver:
+	@.ci/need micromamba
 	micromamba create --quiet --yes --prefix $(TOOLS)/kubernetes --channel conda-forge kubernetes-server kubernetes-client etcd kustomize prometheus
 
 include clients/clients.mk server/faulttest/chaos.mk

@@ -1,5 +1,5 @@
 # The clients' targets. The Makefile at the top includes this file.
-# Node.js and micromamba must be on PATH; everything else is installed on first use.
+# micromamba must be on PATH; everything else is installed on first use.
 
 TS := clients/typescript
 PY := clients/python
@@ -13,9 +13,11 @@ ON_STAGE = $(WITH_POSTGRES) go run ./clients/scenarios/onstage
 	bench-client-go bench-client-typescript bench-client-python
 
 $(TS_TOOLS): $(TS)/package-lock.json
+	@.ci/need node:nodejs npm
 	cd $(TS) && npm ci --no-audit --no-fund >&2
 
 $(PY_TOOLS): $(PY)/environment.yml
+	@.ci/need micromamba
 	rm -rf $(PY)/.venv
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(PY)/.venv --file $< >&2
 
@@ -32,6 +34,7 @@ lint-clients: $(TS_TOOLS) $(PY_TOOLS)
 test-clients: test-client-typescript test-client-python ## Run the TypeScript and Python tests
 
 test-client-typescript: $(TS_TOOLS)
+	@.ci/need chromium
 	$(ON_STAGE) $(TS) npm test
 
 test-client-python: $(PY_TOOLS)
