@@ -49,9 +49,13 @@ dist: release ## Pack that binary, the docs, the manifests and the proto into di
 
 test: test-go test-clients ## Run the tests of the server and the clients
 
+# The fault tests have deadlines, so they run alone. Their crowd leaves gigabytes in the race detector, so it runs apart.
+GO_TEST = $(WITH_POSTGRES) go test -race -timeout 20m $(ARGS)
 test-go: ## Run the Go tests with the race detector; PG_VERSION=18 picks a PostgreSQL
 	@.ci/need pgbouncer
-	$(WITH_POSTGRES) go test -race -timeout 20m $(ARGS) ./...
+	$(GO_TEST) $$(go list ./... | grep -v '/faulttest$$')
+	$(GO_TEST) -skip Crowd ./server/faulttest
+	$(GO_TEST) -run Crowd ./server/faulttest
 
 test-k8s: $(KUBERNETES)/kube-apiserver ## Check k8s/ against a real API server, and run the binary as it says
 	$(WITH_POSTGRES) PATH="$(KUBERNETES):$$PATH" go test -count 1 -tags k8s ./k8s
