@@ -50,7 +50,7 @@ dist: release ## Pack that binary, the docs, the manifests and the proto into di
 test: test-go test-clients ## Run the tests of the server and the clients
 
 # The fault tests have deadlines, so they run alone. Their crowd leaves gigabytes in the race detector, so it runs apart.
-GO_TEST = $(WITH_POSTGRES) go test -race -timeout 20m $(ARGS)
+GO_TEST = $(WITH_POSTGRES) go test -race -count 1 -timeout 20m $(ARGS)
 test-go: ## Run the Go tests with the race detector; PG_VERSION=18 picks a PostgreSQL
 	@.ci/need pgbouncer
 	$(GO_TEST) $$(go list ./... | grep -v '/faulttest$$')
