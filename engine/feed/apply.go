@@ -22,6 +22,11 @@ func (f *Feed) Apply(events []store.Event) {
 			f.snapshot(event, now)
 		case store.Delta, store.Invalidated, store.Health:
 			f.change(event, now)
+		case store.Idle:
+			if h := f.byGen[event.Gen]; h != nil {
+				h.idleSince = event.Since
+				f.charge(h, 0)
+			}
 		case store.Replied:
 		}
 	}
@@ -49,7 +54,7 @@ func (f *Feed) snapshot(event *store.Event, now time.Time) {
 	case h == nil:
 		// Pruning can leave a history's first event ahead of its subscription's.
 		h = &history{Position: Position{Gen: event.Gen}, owner: f.entry(event.Head.Version, now), head: event.Head, key: event.Head.Binding.Key()}
-		h.used.Store(now.UnixNano())
+		h.created = now
 		h.restart(event.Seq, event.Rows, HistoryLost)
 		f.byGen[h.Gen], h.owner.results[h.key] = h, h
 	case event.Seq == h.Seq+1 && event.Cause != "":
@@ -73,10 +78,15 @@ func (f *Feed) change(event *store.Event, now time.Time) {
 		h.advance(event, now)
 		f.untidy[h] = struct{}{}
 	}
-	if h.logged += event.Delta.Size() + eventBytes/4; h.logged > 2*h.size+16<<10 {
+	f.charge(h, event.Delta.Size())
+	h.wake()
+}
+
+// charge counts one more stored event against a history's snapshot.
+func (f *Feed) charge(h *history, size int) {
+	if h.logged += size + eventBytes/4; h.logged > 2*h.size+16<<10 {
 		f.heavy[h] = struct{}{}
 	}
-	h.wake()
 }
 
 func (f *Feed) drop(gen int64, cause string) {

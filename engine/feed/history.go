@@ -46,6 +46,8 @@ type history struct {
 	cursors map[*Cursor]struct{}
 	// used is when a caller last touched it, in Unix nanoseconds.
 	used atomic.Int64
+	// created is when this replica learnt of it, and idleSince is what a leader last said of its use.
+	created, idleSince time.Time
 }
 
 type retained struct {

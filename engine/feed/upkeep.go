@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"slices"
 	"time"
 
 	"github.com/pgreactive/pgreactive/engine/subscription"
@@ -93,24 +94,41 @@ func (f *Feed) Used(since time.Time) []int64 {
 	return gens
 }
 
-// Unused returns the results of templates that nobody has used for linger, and the subscriptions that have expired.
-// All count as used at the given time.
-func (f *Feed) Unused(linger, grace time.Duration, usedAt time.Time) (gens []int64, expired []*subscription.Subscription) {
-	now := time.Now()
-	idle := func(used int64) time.Duration {
-		return time.Duration(now.UnixNano()-max(used, usedAt.UnixNano())) - grace
+// Usage is what the leader should publish or do about things that nobody uses.
+type Usage struct {
+	// Idle holds the results that have fallen idle, and since when; with a zero time, those that are in use again.
+	Idle map[int64]time.Time
+	// Lapsed are the results of templates that nobody has used for too long.
+	Lapsed  []int64
+	Expired []*subscription.Subscription
+}
+
+// Usage allows grace for the news of other replicas' callers. What is not known to be idle counts as used when the term began.
+func (f *Feed) Usage(linger, grace time.Duration, began time.Time) Usage {
+	now, usage := time.Now(), Usage{Idle: map[int64]time.Time{}}
+	latest := func(used int64, others ...time.Time) time.Time {
+		return slices.MaxFunc(append(others, time.Unix(0, used)), time.Time.Compare)
 	}
 	f.mortal(func(owner *entry) {
 		for _, h := range owner.results {
 			if len(h.cursors) > 0 {
 				h.touch(now)
-			} else if owner.subscription.IsTemplate() && idle(h.used.Load()) > linger {
-				gens = append(gens, h.Gen)
+			}
+			switch last := latest(h.used.Load(), h.created, began); {
+			case !owner.subscription.IsTemplate():
+			case h.idleSince.IsZero():
+				if now.Sub(last) > grace+min(linger, time.Second) {
+					usage.Idle[h.Gen] = last
+				}
+			case h.used.Load() > h.idleSince.UnixNano():
+				usage.Idle[h.Gen] = time.Time{}
+			case now.Sub(h.idleSince) > linger+grace && now.Sub(began) > grace:
+				usage.Lapsed = append(usage.Lapsed, h.Gen)
 			}
 		}
-		if after := owner.subscription.ExpireAfter; after > 0 && idle(owner.used.Load()) > after {
-			expired = append(expired, owner.subscription)
+		if after := owner.subscription.ExpireAfter; after > 0 && now.Sub(latest(owner.used.Load(), began)) > after+grace {
+			usage.Expired = append(usage.Expired, owner.subscription)
 		}
 	})
-	return gens, expired
+	return usage
 }

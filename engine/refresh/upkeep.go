@@ -26,7 +26,7 @@ type upkeep struct {
 
 func (u *upkeep) begin(now time.Time, prunable int64) {
 	// The last leader's followers have yet to announce themselves, and its log has yet to be deleted.
-	u.next, u.began, u.followerSeen = now, now, now.Add(-2*LeaseInterval)
+	u.next, u.began, u.followerSeen = now, now, now.Add(-LeaseInterval)
 	u.cleaner = cleaner{untrimmed: 1, wrote: true, deleted: vacuumRows, marks: []mark{{event: prunable}}}
 }
 
@@ -90,13 +90,18 @@ func (l *Leader) expire() {
 	if l.upkeep.hasFollowers() {
 		grace = LeaseInterval + time.Second
 	}
-	gens, expired := l.Feed.Unused(l.ResultLinger, grace, l.upkeep.began)
-	for _, gen := range gens {
+	usage := l.Feed.Usage(l.ResultLinger, grace, l.upkeep.began)
+	for gen, since := range usage.Idle {
+		if o := l.outputs[gen]; o != nil {
+			l.emit(store.Event{Kind: store.Idle, Gen: gen, Seq: o.Seq, Since: since})
+		}
+	}
+	for _, gen := range usage.Lapsed {
 		if o := l.outputs[gen]; o != nil {
 			l.dropOutput(o, string(feed.HistoryLost))
 		}
 	}
-	for _, s := range expired {
+	for _, s := range usage.Expired {
 		l.spawn(func(ctx context.Context) {
 			if _, err := store.Undefine(ctx, l.Runner.Control, s.QueryID, s.Version); err != nil && ctx.Err() == nil {
 				l.Logger.Warn("cannot remove an expired subscription", zap.String("query_id", s.QueryID), zap.Error(err))

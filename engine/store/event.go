@@ -26,6 +26,8 @@ const (
 	Invalidated Kind = "invalidated"
 	// Health says that a result fails, lags, or is well again.
 	Health Kind = "status"
+	// Idle says since when nobody has used a template's result, or that somebody has again. The next leader goes on counting.
+	Idle Kind = "idle"
 	// Dropped ends a history or a subscription.
 	Dropped Kind = "dropped"
 	// Replied answers another replica's request.
@@ -49,6 +51,7 @@ type Event struct {
 	Subscription *subscription.Subscription `json:"subscription,omitempty"`
 	Head         *Head                      `json:"head,omitempty"`
 	Status       Status                     `json:"status,omitzero"`
+	Since        time.Time                  `json:"since,omitzero"`
 	// Cause is why a history was dropped or restarted, by the name that streams give it.
 	Cause string `json:"cause,omitempty"`
 	Reply *Reply `json:"reply,omitempty"`

@@ -112,6 +112,21 @@ func TestUnusedResultsAndSubscriptionsExpire(t *testing.T) {
 	}
 }
 
+func TestResultsExpireThoughLeadersKeepChanging(t *testing.T) {
+	linger := func(config *server.Config) { config.Engine.ResultLinger = 7 * time.Second }
+	s := newScene(t, simpleTable, "SELECT id FROM t", linger)
+	s.server.Define(&pb.SubscribeRequest{QueryId: "by_id", Query: "SELECT v FROM t WHERE id = $1", Parameters: []*pb.Parameter{{Name: "id"}}})
+	s.server.Follow("by_id", "id", "1").Close()
+	leader, began := s.server, time.Now()
+	testkit.Eventually(t, "the result to expire", func() bool {
+		if time.Since(began) > 6500*time.Millisecond {
+			leader.Stop()
+			leader, began = testkit.Serve(t, s.db, quickPolls, linger), time.Now()
+		}
+		return leader.Describe("by_id").GetResults() == 0
+	})
+}
+
 func TestMissingGrantsAreNamedAndEnough(t *testing.T) {
 	t.Parallel()
 	db := testkit.NewDatabase(t)
