@@ -1,10 +1,15 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/pgreactive/pgreactive/engine/fault"
 	"github.com/pgreactive/pgreactive/engine/feed"
+	"github.com/pgreactive/pgreactive/engine/pg"
 	"github.com/pgreactive/pgreactive/engine/rerun"
 	"github.com/pgreactive/pgreactive/engine/store"
 	"github.com/pgreactive/pgreactive/engine/subscription"
@@ -35,11 +40,24 @@ func (e *Engine) admit(ctx context.Context, queryID string, bind subscription.Bi
 			return admitted, err
 		}
 		if admitted.subscription = e.feed.Subscription(queryID); admitted.subscription == nil {
-			return admitted, fault.New(fault.UnknownQueryID, "there is no subscription %q; call Subscribe first", queryID)
+			return admitted, e.explainAbsence(ctx, queryID)
 		}
 	}
 	admitted.binding, err = bind(admitted.subscription)
 	return admitted, err
+}
+
+// explainAbsence asks the database, because clients give up for good on an unknown id, and the feed may be loading again.
+func (e *Engine) explainAbsence(ctx context.Context, queryID string) error {
+	var definitions map[string]*subscription.Definition
+	err := pg.With(ctx, e.runner.Control, func(conn *pgx.Conn) (err error) {
+		definitions, err = store.Definitions(ctx, conn, []string{queryID})
+		return err
+	})
+	if err == nil && len(definitions) == 0 {
+		return fault.New(fault.UnknownQueryID, "there is no subscription %q; call Subscribe first", queryID)
+	}
+	return pg.Unavailable(cmp.Or(err, errors.New("this replica has not loaded the subscription yet")))
 }
 
 // refresh has the leader bring a result up to date. The position has no gen if the subscription was replaced meanwhile.

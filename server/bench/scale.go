@@ -42,7 +42,7 @@ func benchSubscriptions(l *lab) {
 	crowded := first.latency(manySamples, l.firstCustomersOrder)
 	report("One of 10,000 per-customer subscriptions", crowded, "alone "+lone.String(), atMost(ratio(crowded.p50(), lone.p50()), 1.5, "x"))
 
-	time.Sleep(3 * time.Second)
+	time.Sleep(13 * time.Second) // PostgreSQL reports the last writes up to 10 s late, and the audit then looks once more
 	l.exec("SELECT pg_stat_statements_reset()")
 	time.Sleep(10 * time.Second)
 	idle := scalar[float64](l, "SELECT sum(calls)::float8 / 10 FROM pg_stat_statements")

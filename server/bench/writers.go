@@ -106,7 +106,7 @@ func benchPolling(l *lab) {
 	s.subscribe("q", filterQuery)
 	defer consume([]*stream{s.follow(context.Background(), "q")}, func(*pb.StreamResponse) {})()
 	ours := measure(func() {})
-	report("Database CPU each second: 10 writes, 100K rows", ms(ours), "polling each second "+ms(polling), noGoal(ratio(polling, ours), "x less"))
+	report("Database CPU each second: 10 writes, 100K rows", ms(ours), "polling each second "+ms(polling), noGoal(ratio(ours, polling), "x"))
 }
 
 // databaseCPU is the time that the database's sessions have run for. It needs Linux.
