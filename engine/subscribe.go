@@ -133,7 +133,7 @@ func (e *Engine) run(ctx context.Context, lifted, literal compile.Form, binding 
 		err := e.runner.Run(ctx, &rerun.Batch{Query: query, Want: want, Runs: []*rerun.Run{run}})
 		if errors.Is(err, rerun.ErrSchemaChanged) {
 			e.compiler.Forget(form.Key)
-			return fault.New(fault.TableBusy, "the query's tables keep changing their definition; try again")
+			return compile.KeepsChanging()
 		}
 		if err == nil && run.Failure != nil {
 			return run.Failure

@@ -114,7 +114,7 @@ func (c *Compiler) Capture(ctx context.Context, query *Query, patience time.Dura
 			continue
 		}
 		if failure == nil {
-			failure = fault.New(fault.TableBusy, "the query's tables keep changing their definition; try again")
+			failure = KeepsChanging()
 		}
 		if failure.Reason == fault.MissingPrivilege || time.Now().Add(busyPause).After(deadline) {
 			return query, failure
@@ -126,6 +126,11 @@ func (c *Compiler) Capture(ctx context.Context, query *Query, patience time.Dura
 		}
 	}
 	return query, nil
+}
+
+// KeepsChanging is the failure of work that DDL overtook.
+func KeepsChanging() *fault.Error {
+	return fault.New(fault.TableBusy, "the query's tables keep changing their definition; try again")
 }
 
 // install works on one table in each transaction, so that it never holds two locks that writers want.

@@ -91,7 +91,7 @@ func (q *Query) qualify(relation plan.Relation, strategy subscription.Strategy, 
 	q.Description.Strategy = max(q.Description.Strategy, strategy)
 	for i := range q.Description.Dependencies {
 		dependency := &q.Description.Dependencies[i]
-		if dependency.Table == relation.Schema+"."+relation.Name && !strings.Contains(dependency.Reason, reason) && dependency.Strategy != subscription.Poll {
+		if dependency.Table == relation.QualifiedName() && !strings.Contains(dependency.Reason, reason) && dependency.Strategy != subscription.Poll {
 			dependency.Strategy = max(dependency.Strategy, strategy)
 			dependency.Reason = strings.TrimPrefix(dependency.Reason+"; "+reason, "; ")
 		}
