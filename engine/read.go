@@ -1,11 +1,8 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/pgreactive/pgreactive/engine/fault"
 	"github.com/pgreactive/pgreactive/engine/feed"
@@ -21,43 +18,47 @@ type admission struct {
 	binding      subscription.Binding
 }
 
-// catchUp returns once this replica holds all that was registered or published before the call,
-// and the description of the given subscription, if there is one.
-func (e *Engine) catchUp(ctx context.Context, queryID string) error {
+// catchUp returns once this replica holds all that was registered or published before the call.
+func (e *Engine) catchUp(ctx context.Context) error {
 	return e.call(ctx, func(ctx context.Context) error {
-		_, err := e.ask(ctx, store.Request{QueryID: queryID})
+		_, err := e.ask(ctx, store.Request{})
 		return err
 	})
 }
 
-// admit asks bind about a subscription. An id that this replica does not know may have just been registered elsewhere.
+// admit asks bind about a subscription.
 func (e *Engine) admit(ctx context.Context, queryID string, bind subscription.Binder) (admitted admission, err error) {
 	if admitted.subscription = e.feed.Subscription(queryID); admitted.subscription == nil {
-		if err := checkID(queryID); err != nil {
+		if admitted.subscription, err = e.await(ctx, queryID); err != nil {
 			return admitted, err
-		}
-		if err := e.catchUp(ctx, queryID); err != nil {
-			return admitted, err
-		}
-		if admitted.subscription = e.feed.Subscription(queryID); admitted.subscription == nil {
-			return admitted, e.explainAbsence(ctx, queryID)
 		}
 	}
 	admitted.binding, err = bind(admitted.subscription)
 	return admitted, err
 }
 
-// explainAbsence asks the database, because clients give up for good on an unknown id, and the feed may be loading again.
-func (e *Engine) explainAbsence(ctx context.Context, queryID string) error {
-	var definitions map[string]*subscription.Definition
-	err := pg.With(ctx, e.runner.Control, func(conn *pgx.Conn) (err error) {
-		definitions, err = store.Definitions(ctx, conn, []string{queryID})
-		return err
-	})
-	if err == nil && len(definitions) == 0 {
-		return fault.New(fault.UnknownQueryID, "there is no subscription %q; call Subscribe first", queryID)
+// await waits for a subscription that this replica lacks, as it may have just been registered elsewhere.
+// Clients give up for good on an unknown id, so only the database may call it that.
+func (e *Engine) await(ctx context.Context, queryID string) (known *subscription.Subscription, err error) {
+	if err := checkID(queryID); err != nil {
+		return nil, err
 	}
-	return pg.Unavailable(cmp.Or(err, errors.New("this replica has not loaded the subscription yet")))
+	err = e.call(ctx, func(ctx context.Context) error {
+		defined, err := store.Defined(ctx, e.runner.Control, queryID)
+		if err != nil {
+			return pg.Unavailable(err)
+		} else if !defined {
+			return fault.New(fault.UnknownQueryID, "there is no subscription %q; call Subscribe first", queryID)
+		}
+		if _, err := e.ask(ctx, store.Request{QueryID: queryID}); err != nil {
+			return err
+		}
+		if known = e.feed.Subscription(queryID); known == nil {
+			return pg.Unavailable(errors.New("this replica has not loaded the subscription yet"))
+		}
+		return nil
+	})
+	return known, err
 }
 
 // refresh has the leader bring a result up to date. The position has no gen if the subscription was replaced meanwhile.

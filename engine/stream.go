@@ -36,7 +36,7 @@ func (e *Engine) Stream(ctx context.Context, queryID string, bind subscription.B
 	if resume != nil {
 		// The caller may come from a replica that is ahead of this one, even if this one still believes that it leads.
 		if state, found := e.feed.State(resume.Gen); !found || state.Seq < resume.Seq {
-			err = s.promptly(func(ctx context.Context) error { return e.catchUp(ctx, "") })
+			err = s.promptly(func(ctx context.Context) error { return e.catchUp(ctx) })
 		}
 	}
 	if err == nil {

@@ -166,14 +166,14 @@ func (e *Engine) Unsubscribe(ctx context.Context, queryID string) (existed bool,
 		if existed, err = store.Undefine(ctx, e.runner.Control, queryID, 0); err != nil {
 			return pg.Unavailable(err)
 		}
-		return e.catchUp(ctx, "")
+		return e.catchUp(ctx)
 	})
 	return existed, err
 }
 
 // List returns up to limit subscriptions whose ids follow after.
 func (e *Engine) List(ctx context.Context, after string, limit int) (statuses []subscription.Status, err error) {
-	if err := e.catchUp(ctx, ""); err != nil {
+	if err := e.catchUp(ctx); err != nil {
 		return nil, err
 	}
 	for _, id := range e.feed.IDs(after) {

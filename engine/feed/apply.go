@@ -25,7 +25,6 @@ func (f *Feed) Apply(events []store.Event) {
 		case store.Idle:
 			if h := f.byGen[event.Gen]; h != nil {
 				h.idleSince = event.Since
-				f.charge(h, 0)
 			}
 		case store.Replied:
 		}
@@ -77,16 +76,11 @@ func (f *Feed) change(event *store.Event, now time.Time) {
 	} else {
 		h.advance(event, now)
 		f.untidy[h] = struct{}{}
+		if h.logged += event.Delta.Size() + eventBytes/4; h.logged > 2*h.size+16<<10 {
+			f.heavy[h] = struct{}{}
+		}
 	}
-	f.charge(h, event.Delta.Size())
 	h.wake()
-}
-
-// charge counts one more stored event against a history's snapshot.
-func (f *Feed) charge(h *history, size int) {
-	if h.logged += size + eventBytes/4; h.logged > 2*h.size+16<<10 {
-		f.heavy[h] = struct{}{}
-	}
 }
 
 func (f *Feed) drop(gen int64, cause string) {

@@ -37,6 +37,14 @@ func Undefine(ctx context.Context, pool *pgxpool.Pool, queryID string, version i
 	return existed, err
 }
 
+// Defined reports whether a definition exists.
+func Defined(ctx context.Context, pool *pgxpool.Pool, queryID string) (defined bool, err error) {
+	err = pg.ExecOn(ctx, pool, pg.Statement{
+		SQL: "SELECT EXISTS (SELECT FROM pgr.definitions WHERE query_id = $1)", Args: pg.Texts(queryID), Row: pg.Bool(&defined),
+	})
+	return defined, err
+}
+
 // Definitions returns those of the given ids that exist; with nil, all.
 func Definitions(ctx context.Context, conn *pgx.Conn, ids []string) (map[string]*subscription.Definition, error) {
 	definitions := map[string]*subscription.Definition{}

@@ -1,8 +1,10 @@
 package testkit
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +14,8 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+
+	"google.golang.org/grpc"
 
 	"github.com/pgreactive/pgreactive/server"
 )
@@ -59,8 +63,16 @@ func Launch(t testing.TB, command *exec.Cmd) *Process {
 		}
 		return addresses.GRPC != ""
 	})
-	process.connect(t, addresses)
+	process.connect(t, addresses, grpc.WithContextDialer(process.dial))
 	return process
+}
+
+// dial fails once the process has ended, because another test's server may have taken its port.
+func (p *Process) dial(ctx context.Context, address string) (net.Conn, error) {
+	if p.Exited() {
+		return nil, os.ErrProcessDone
+	}
+	return new(net.Dialer).DialContext(ctx, "tcp", address)
 }
 
 // Signal sends a signal, such as SIGSTOP to freeze the process.

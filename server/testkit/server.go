@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+	"google.golang.org/grpc"
 
 	"github.com/pgreactive/pgreactive/server"
 )
@@ -126,10 +127,10 @@ func newReplica(t testing.TB) *Replica {
 	return replica
 }
 
-func (r *Replica) connect(t testing.TB, addresses server.Addresses) {
+func (r *Replica) connect(t testing.TB, addresses server.Addresses, options ...grpc.DialOption) {
 	t.Helper()
 	r.Addresses = addresses
-	r.Client = Dial(t, addresses.GRPC, AdminToken())
+	r.Client = Dial(t, addresses.GRPC, AdminToken(), options...)
 }
 
 type logBuffer struct {
