@@ -131,6 +131,7 @@ func defineFunction(function string, table *Table, layout *Layout) (string, erro
 
 func defineTriggers(function string, table *Table) string {
 	var sql strings.Builder
+	var enable []string
 	for _, event := range []struct{ name, transitions string }{
 		{"insert", "REFERENCING NEW TABLE AS pgr_new"},
 		{"update", "REFERENCING OLD TABLE AS pgr_old NEW TABLE AS pgr_new"},
@@ -142,9 +143,10 @@ func defineTriggers(function string, table *Table) string {
 			level = "FOR EACH ROW"
 		}
 		fmt.Fprintf(&sql, "CREATE OR REPLACE TRIGGER pgr_%[1]s AFTER %[1]s ON %s %s EXECUTE FUNCTION %s;\n", event.name, table.Identifier(), level, function)
-		if table.Owned { // so that it fires under session_replication_role = replica too
-			fmt.Fprintf(&sql, "ALTER TABLE ONLY %s ENABLE ALWAYS TRIGGER pgr_%s;\n", table.Identifier(), event.name)
-		}
+		enable = append(enable, "ENABLE ALWAYS TRIGGER pgr_"+event.name)
+	}
+	if table.Owned { // so that they fire under session_replication_role = replica too
+		fmt.Fprintf(&sql, "ALTER TABLE ONLY %s %s;\n", table.Identifier(), strings.Join(enable, ", "))
 	}
 	return sql.String()
 }

@@ -48,7 +48,7 @@ func deltaMessage(head *store.Head, at feed.Position, delta *result.Delta, limit
 	return message.String()
 }
 
-// spellRows agrees with pgr.spell, which pgr.fetch uses while no service need be running.
+// spellRows agrees with pgr.json_rows, which pgr.fetch uses while no service need be running.
 func spellRows(message *bytes.Buffer, columns []result.Column, rows []result.Row) {
 	encoder := json.NewEncoder(message)
 	encoder.SetEscapeHTML(false)

@@ -17,8 +17,11 @@ import (
 // Each file in migrations is one version. The functions are installed again
 // after any migration, so a release that changes one adds a migration too.
 //
-//go:embed migrations/*.sql functions/*.sql close.sql
+//go:embed migrations/*.sql functions/*.sql
 var files embed.FS
+
+//go:embed revoke.sql
+var revokeSQL string
 
 // Install brings the schema to this binary's version. Replicas may call it at the same time.
 func Install(ctx context.Context, conn *pgx.Conn) error {
@@ -35,8 +38,7 @@ func Install(ctx context.Context, conn *pgx.Conn) error {
 		if version > len(migrations) {
 			return pg.Unusable("the pgr schema has version %d, and this binary knows only up to %d; run a newer pgreactive", version, len(migrations))
 		}
-		script := strings.Join(append(migrations[version:], append(scripts("functions/*.sql"), scripts("close.sql")...)...), "\n")
-		if _, err := tx.Exec(ctx, strings.ReplaceAll(script, "{{ring}}", Ring)); err != nil {
+		if err := migrate(ctx, conn, migrations[version:]); err != nil {
 			return err
 		}
 		_, err = tx.Exec(ctx, "UPDATE pgr.installation SET version = $1", len(migrations))
@@ -46,6 +48,24 @@ func Install(ctx context.Context, conn *pgx.Conn) error {
 		config := conn.Config()
 		return pg.Unusable("cannot install the pgr schema (%v); run GRANT CREATE ON DATABASE %s TO %s, or connect as the schema's owner",
 			err, pg.Identifier(config.Database), pg.Identifier(config.User))
+	}
+	return err
+}
+
+func migrate(ctx context.Context, conn *pgx.Conn, migrations []string) error {
+	var existing []uint32
+	err := conn.QueryRow(ctx, `SELECT ARRAY(SELECT objid FROM pg_depend
+		WHERE refclassid = 'pg_namespace'::regclass AND refobjid = to_regnamespace('pgr'))`).Scan(&existing)
+	if err != nil {
+		return err
+	}
+	script := strings.Join(append(migrations, scripts("functions/*.sql")...), "\n")
+	if _, err = conn.Exec(ctx, strings.ReplaceAll(script, "{{ring}}", Ring)); err != nil {
+		return err
+	}
+	var revocations string
+	if err = conn.QueryRow(ctx, revokeSQL, existing).Scan(&revocations); err == nil {
+		_, err = conn.Exec(ctx, revocations)
 	}
 	return err
 }

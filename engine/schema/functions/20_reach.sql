@@ -63,7 +63,8 @@ LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
     WITH RECURSIVE tree (oid) AS (
-        SELECT relation UNION SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = tree.oid
+        -- OFFSET 0 keeps this on the index, where a join would read all of pg_inherits.
+        SELECT relation UNION SELECT inhrelid FROM tree, LATERAL (SELECT inhrelid FROM pg_inherits WHERE inhparent = tree.oid OFFSET 0) children
     )
     SELECT c.oid, c.relkind, c.relrowsecurity FROM pg_class c
     WHERE c.oid = ANY (ARRAY(SELECT oid FROM tree)) AND c.relpersistence <> 't';

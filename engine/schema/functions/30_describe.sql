@@ -33,7 +33,6 @@ BEGIN
             FROM pg_index i JOIN pg_class x ON x.oid = i.indexrelid JOIN pg_am m ON m.oid = x.relam
             WHERE i.indrelid = c.oid AND i.indisvalid AND m.amname IN ('btree', 'hash')),
         'definition', CASE c.relkind WHEN 'v' THEN pg_get_viewdef(c.oid) END,
-        'security_invoker', (SELECT option_value::boolean FROM pg_options_to_table(c.reloptions) WHERE option_name = 'security_invoker'),
         'security_invoker', pgr.is_security_invoker(c.reloptions),
         'row_security', c.relrowsecurity)
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
@@ -41,24 +40,6 @@ BEGIN
                          array_agg(member::bigint ORDER BY member) FILTER (WHERE kind = 'r') AS tables
                   FROM pgr.members(c.oid)) m
     WHERE c.oid = relation);
-END $$;
-
--- The GRANT that a role needs in order to read columns of a relation; NULL if it has it.
-CREATE OR REPLACE FUNCTION pgr.missing_grant(relation oid, reader oid, direct boolean, columns integer[]) RETURNS text
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    namespace oid := (SELECT relnamespace FROM pg_class WHERE oid = relation);
-BEGIN
-    IF direct AND NOT has_schema_privilege(reader, namespace, 'USAGE') THEN
-        RETURN format('GRANT USAGE ON SCHEMA %s TO %s', namespace::regnamespace, reader::regrole);
-    END IF;
-    IF NOT has_any_column_privilege(reader, relation, 'SELECT') OR EXISTS (
-        SELECT FROM pg_attribute WHERE attrelid = relation AND NOT attisdropped
-          AND (attnum = ANY (columns) OR (attnum > 0 AND 0 = ANY (columns)))
-          AND NOT has_column_privilege(reader, relation, attnum, 'SELECT')) THEN
-        RETURN format('GRANT SELECT ON %s TO %s', relation::regclass, reader::regrole);
-    END IF;
-    RETURN NULL;
 END $$;
 
 -- All that a view over a query depends on: a plan.Input, and what the engine needs beside it.
@@ -79,9 +60,8 @@ BEGIN
         SELECT relation, 0 FROM evaluated WHERE policy IS NOT NULL AND tree LIKE '%:varattno 0 %'),
     relations AS MATERIALIZED (
         SELECT r.relation, (SELECT c FROM pg_class c WHERE c.oid = r.relation) AS class,
-               bool_or(r.in_policy) AS in_policy, bool_or(r.direct) AS direct, bool_or(NOT r.in_policy) AS in_query,
+               bool_or(r.in_policy) AS in_policy, bool_or(r.direct) AS direct,
                bool_and(r.reader = invoker) AS as_invoker,
-               coalesce(array_agg(attnum) FILTER (WHERE NOT r.in_policy AND attnum IS NOT NULL), '{}') AS selected,
                array_remove(array_agg(attnum), NULL) || ARRAY(SELECT p.attnum FROM policy_columns p WHERE p.relation = r.relation) AS read
         FROM reached r LEFT JOIN unnest(r.columns) attnum ON true
         WHERE r.relation <> probe GROUP BY r.relation),
@@ -111,16 +91,6 @@ BEGIN
             FROM functions f JOIN pg_language l ON l.oid = f.prolang),
         'reads_clock', trees ~ '\{SQLVALUEFUNCTION :op [0-8] ',
         'samples', trees LIKE '%{TABLESAMPLECLAUSE %',
-        'locks_rows', (SELECT tree LIKE '%{ROWMARKCLAUSE %' FROM evaluated WHERE relation = probe),
-        'tables', (SELECT count(*) FROM relations WHERE in_query AND (class).relkind <> 'v'),
-        'widest', (
-            SELECT jsonb_build_object('table', r.relation::regclass::text, 'columns', count(*))
-            FROM relations r JOIN pg_attribute a ON a.attrelid = r.relation
-            WHERE (r.class).relkind <> 'v' AND a.attnum > 0 AND NOT a.attisdropped AND r.selected && ARRAY[0, a.attnum]
-            GROUP BY r.relation ORDER BY count(*) DESC LIMIT 1),
-        'missing_grants', ARRAY(
-            SELECT DISTINCT needed FROM reached, pgr.missing_grant(relation, reader, direct, columns) needed
-            WHERE relation <> probe AND needed IS NOT NULL),
         'bypassed_tables', ARRAY(
             SELECT DISTINCT relation::regclass::text FROM reached JOIN relations r USING (relation)
             WHERE (r.class).relrowsecurity AND NOT reached.in_policy AND NOT pgr.row_security_applies(relation, reader)),

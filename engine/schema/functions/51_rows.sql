@@ -7,31 +7,34 @@ CREATE OR REPLACE FUNCTION pgr.cell(value anyelement) RETURNS text LANGUAGE sql 
             pg_catalog.concat(value) COLLATE pg_catalog."C", E'\\', E'\\s'), E'\t', E'\\t'), E'\n', E'\\n') END
 $$;
 
--- A cell as the channel spells it.
-CREATE OR REPLACE FUNCTION pgr.spell(cell text, kind text) RETURNS jsonb LANGUAGE sql STABLE
-RETURN CASE
-    WHEN cell = E'\\N' THEN 'null'
-    WHEN kind = 'bool' THEN to_jsonb(cell = 't')
-    WHEN kind IN ('int', 'float4', 'float8', 'numeric') AND cell NOT IN ('NaN', 'Infinity', '-Infinity') THEN cell::jsonb
-    ELSE to_jsonb(replace(replace(replace(cell, E'\\t', E'\t'), E'\\n', E'\n'), E'\\s', E'\\')) END;
+-- The JSON text of a cell, as the channel spells it. NULL stands for a NULL cell.
+CREATE OR REPLACE FUNCTION pgr.json_cell(cell text, kind text) RETURNS text LANGUAGE sql STABLE
+RETURN coalesce(CASE
+    WHEN kind = 'int' THEN cell
+    WHEN kind = 'bool' THEN (cell = 't')::text
+    WHEN kind IN ('float4', 'float8', 'numeric') AND cell NOT IN ('NaN', 'Infinity', '-Infinity') THEN cell
+    WHEN strpos(cell, E'\\') = 0 THEN to_json(cell)::text
+    ELSE to_json(replace(replace(replace(cell, E'\\t', E'\t'), E'\\n', E'\n'), E'\\s', E'\\'))::text END, 'null');
 
-CREATE OR REPLACE FUNCTION pgr.spell_rows(rows text[], columns jsonb) RETURNS jsonb
+-- Rows as JSON objects, joined by commas.
+CREATE OR REPLACE FUNCTION pgr.json_rows(rows text[], columns jsonb) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     names text[];
-    cells text;
-    spelled jsonb;
+    members text;
+    objects text;
 BEGIN
     SELECT array_agg(c ->> 'name'),
-           string_agg(format('%L, pgr.spell(cells[%s], %L)', c ->> 'name', place + 1, CASE WHEN NOT c ? 'delimiter' THEN c ->> 'kind' END),
-                      CASE WHEN place % 50 = 0 THEN ') || jsonb_build_object(' ELSE ', ' END ORDER BY place)
-    INTO names, cells FROM jsonb_array_elements(columns) WITH ORDINALITY e (c, place);
+           string_agg(format('%L, pgr.json_cell(cells[%s], %L), ', concat(CASE WHEN place > 1 THEN ',' END, c -> 'name', ':'),
+                             place + 1, CASE WHEN NOT c ? 'delimiter' THEN c ->> 'kind' END), '' ORDER BY place)
+    INTO names, members FROM jsonb_array_elements(columns) WITH ORDINALITY e (c, place);
     PERFORM pgr.require_distinct(names);
+    -- The leading tab gives a row of one empty text a cell to find.
     EXECUTE format($sql$
-        SELECT coalesce(jsonb_agg(jsonb_build_object(%s)), '[]')
-        FROM (SELECT string_to_array(E'\t' || unnest($1), E'\t') AS cells OFFSET 0) r $sql$, cells)
-    INTO spelled USING rows;
-    RETURN spelled;
+        SELECT string_agg(array_to_string(ARRAY['{', %s '}'], ''), ',')
+        FROM (SELECT string_to_array(E'\t' || unnest($1) COLLATE "C", E'\t', E'\\N') AS cells OFFSET 0) r $sql$, members)
+    INTO objects USING rows;
+    RETURN objects;
 END $$;
 
 CREATE OR REPLACE FUNCTION pgr.require_distinct(names text[]) RETURNS void
@@ -63,12 +66,15 @@ BEGIN
     SET LOCAL transaction_read_only = on;
     PERFORM set_config('TimeZone', coalesce(settings ->> 'time_zone', current_setting('TimeZone')), true), set_config('search_path', path, true);
     EXECUTE format('SELECT pg_catalog.row_to_json(r.*) FROM (SELECT q.* %s ON false) r', nulls) INTO blank;
-    SELECT array_agg(name), '(' || string_agg('c' || place, ', ') || ')',
-           string_agg(format('pg_catalog.pg_typeof(c%s)', place), ', '), string_agg(format('pgr.cell(c%s)', place), $s$ || E'\t' || $s$)
-    INTO names, aliases, typeofs, cells FROM json_object_keys(blank) WITH ORDINALITY k (name, place);
+    SELECT array_agg(name), '(' || string_agg('c' || place, ', ') || ')', string_agg(format('pg_catalog.pg_typeof(c%s)', place), ', ')
+    INTO names, aliases, typeofs FROM json_object_keys(blank) WITH ORDINALITY k (name, place);
     PERFORM pgr.require_distinct(names);
     EXECUTE format('SELECT ARRAY[%s]::pg_catalog.oid[] %s %s ON false', typeofs, nulls, aliases) INTO types;
-    SELECT coalesce(jsonb_agg(pgr.describe_column(name, type)), '[]') INTO columns FROM unnest(names, types) c (name, type);
+    SELECT coalesce(jsonb_agg(pgr.describe_column(name, type)), '[]'),
+           -- These types' casts give their output form, which needs no escapes.
+           string_agg(format(CASE WHEN type = ANY ('{int2,int4,int8,float4,float8,numeric,uuid,date,timestamp,timestamptz}'::pg_catalog.regtype[])
+                                  THEN $s$coalesce(c%s::pg_catalog.text, E'\\N')$s$ ELSE 'pgr.cell(c%s)' END, place), $s$ || E'\t' || $s$)
+    INTO columns, cells FROM unnest(names, types) WITH ORDINALITY c (name, type, place);
     IF wants_rows THEN
         -- OFFSET 0 keeps each expression of the query from being evaluated once for each use of it.
         FOR line IN EXECUTE format(E'SELECT %s FROM (SELECT * FROM (%s\n) q OFFSET 0) q %s', coalesce(cells, $s$''$s$), query, aliases) LOOP

@@ -25,7 +25,7 @@ BEGIN
     wanted := jsonb_populate_record(wanted, jsonb_build_object(
         'query_id', id, 'query', query, 'mode', mode, 'audience', audience, 'public', coalesce(is_public, false), 'role', '',
         'bypass_rls', coalesce(bypass_rls, false), 'search_path', path, 'on_channel', true,
-        'num_tables', pgr.resolve(statement, path, '') -> 'tables'));
+        'num_tables', pgr.resolve(statement, path, '', describing => false) -> 'tables'));
     IF pgr.version_of(wanted) IS NULL THEN
         IF (SELECT count(*) FROM pgr.definitions WHERE query_id <> id) >= allowed THEN
             PERFORM pgr.refuse('LIMIT_REACHED', format('the limit of %s live results is reached; unsubscribe from some', allowed));
@@ -90,7 +90,8 @@ BEGIN
     ELSE
         rows := pgr.replay(base.snapshot, deltas, head @> '{"ordered": true}');
     END IF;
-    RETURN jsonb_build_object('gen', base.gen, 'seq', last_seq, 'rows', pgr.spell_rows(rows, columns));
+    -- Parsing one text takes half the time of nesting jsonb values, each of which is copied into the next.
+    RETURN format('{"gen":%s,"seq":%s,"rows":[%s]}', base.gen, last_seq, pgr.json_rows(rows, columns));
 END $$;
 
 CREATE OR REPLACE VIEW pgr.subscriptions AS
