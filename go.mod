@@ -11,6 +11,7 @@ require (
 	github.com/dustin/go-humanize v1.1.0
 	github.com/go-openapi/jsonpointer v1.0.5
 	github.com/golang-jwt/jwt/v5 v5.4.0
+	github.com/hashicorp/golang-lru/v2 v2.0.7
 	github.com/jackc/pgx/v5 v5.13.0
 	github.com/jedib0t/go-pretty/v6 v6.10.0
 	github.com/mattn/go-runewidth v0.0.25

@@ -94,7 +94,7 @@ func (e *Engine) vet(ctx context.Context, definition *subscription.Definition) (
 	}
 	deadline := time.Now().Add(refresh.Patience)
 	want := rerun.Trial
-	if definition.Mode == subscription.Notify {
+	if definition.Mode == subscription.Notify || e.works(definition) {
 		want = rerun.OperandsOnly
 	}
 	if definition.IsTemplate() { // it can run only for a caller
@@ -114,6 +114,13 @@ func (e *Engine) vet(ctx context.Context, definition *subscription.Definition) (
 		return nil, err
 	}
 	return e.compiler.Capture(ctx, query, time.Until(deadline))
+}
+
+// works reports whether a definition's query is live under its id already, as it is whenever an application starts again.
+func (e *Engine) works(definition *subscription.Definition) bool {
+	live, found := e.feed.Status(definition.QueryID)
+	return found && live.Error == nil && live.Results > 0 &&
+		live.Query == definition.Query && live.Mode == definition.Mode && live.SearchPath == definition.SearchPath && live.Role == definition.Role
 }
 
 // run runs a query for one caller, apart from any live result.

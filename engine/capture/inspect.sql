@@ -1,21 +1,23 @@
 -- The state of capture on each table in $1.
-SELECT jsonb_build_object(
+-- Each type is described once, because a thousand partitions repeat the same few.
+WITH types AS MATERIALIZED (
+    SELECT jsonb_object_agg(oid, jsonb_build_object(
+        'type', oid::bigint, 'base', pgr.describe_column('', oid) ->> 'type', 'enum', typtype = 'e', 'wide', typlen < 0)) AS by_oid
+    FROM pg_type WHERE oid = ANY (ARRAY(SELECT DISTINCT atttypid FROM pg_attribute WHERE attrelid = ANY ($1::oid[]) AND attnum > 0)))
+SELECT json_build_object(
     'oid', c.oid::bigint, 'schema', n.nspname, 'name', c.relname,
     'owned', owned, 'may_trigger', has_table_privilege(c.oid, 'TRIGGER') AND has_schema_privilege(n.oid, 'USAGE'),
     'replicated', replicated, 'by_row', by_row,
     'columns', (
-        SELECT jsonb_object_agg(attname, jsonb_build_object(
-            'type', atttypid::bigint,
-            'base', pgr.describe_column('', atttypid) ->> 'type',
-            'enum', (SELECT typtype = 'e' FROM pg_type WHERE oid = atttypid),
-            'wide', attlen < 0,
-            'virtual', CASE attgenerated WHEN 'v' THEN (
-                SELECT format('(%s)::%s', pg_get_expr(adbin, adrelid), format_type(atttypid, atttypmod))
-                FROM pg_attrdef WHERE adrelid = attrelid AND adnum = attnum) END))
+        SELECT json_object_agg(attname, CASE attgenerated WHEN 'v' THEN (by_oid -> atttypid::text) || (
+                SELECT jsonb_build_object('virtual', format('(%s)::%s', pg_get_expr(adbin, adrelid), format_type(atttypid, atttypmod)))
+                FROM pg_attrdef WHERE adrelid = attrelid AND adnum = attnum)
+            ELSE by_oid -> atttypid::text END)
         FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
-    'function', t.function, 'layout', obj_description(t.function_id, 'pg_proc')::jsonb,
+    'function', t.function, 'layout', (
+        SELECT description::json FROM pg_description WHERE (objoid, classoid, objsubid) = (t.function_id, 'pg_proc'::regclass, 0)),
     'sound', coalesce(t.sound, false))
-FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
+FROM types, pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
      pg_has_role(c.relowner, 'USAGE') owned,
      LATERAL (SELECT EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = c.oid) AS replicated) r,
      -- Statement triggers miss the writes to these, or credit them to the wrong table.

@@ -43,17 +43,8 @@ type parsed struct {
 	constants, compared []string
 }
 
-// maxParsed bounds the texts that are remembered. Parsing them again would be most of a takeover's time.
-const maxParsed = 200_000
-
-func (c *Compiler) known(text string) *parsed {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	return c.parsed[text]
-}
-
 func (c *Compiler) parse(text string) (known *parsed, err error) {
-	if known = c.known(text); known != nil {
+	if known, _ = c.texts.Get(text); known != nil {
 		return known, nil
 	}
 	known = &parsed{}
@@ -61,12 +52,7 @@ func (c *Compiler) parse(text string) (known *parsed, err error) {
 		return nil, err
 	}
 	known.lifted, known.constants, known.compared = plan.Lift(known.Statement)
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if len(c.parsed) >= maxParsed {
-		clear(c.parsed)
-	}
-	c.parsed[text] = known
+	c.texts.Add(text, known)
 	return known, nil
 }
 
@@ -75,7 +61,7 @@ func (c *Compiler) ParseAhead(definitions iter.Seq[*subscription.Definition]) {
 	var parsers errgroup.Group
 	parsers.SetLimit(runtime.GOMAXPROCS(0))
 	for definition := range definitions {
-		if c.known(definition.Query) != nil {
+		if c.texts.Contains(definition.Query) {
 			continue
 		}
 		parsers.Go(func() error {

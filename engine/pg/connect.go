@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -20,11 +19,7 @@ import (
 // Timeout bounds each of our own statements, so that a connection that died silently is noticed.
 const Timeout = 10 * time.Second
 
-const (
-	closeTimeout = time.Second
-	// poolerProbes is how often to try to catch a pooler out. One that has many backends may be lucky once.
-	poolerProbes = 10
-)
+const closeTimeout = time.Second
 
 // settings make every session spell values alike, and keep it out of the way of
 // migrations. They are set after connecting, because poolers refuse them at start-up.
@@ -183,57 +178,4 @@ func BackendPID(conn *pgx.Conn) int64 {
 // With lends a session of the pool to use.
 func With(ctx context.Context, pool *pgxpool.Pool, use func(*pgx.Conn) error) error {
 	return pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error { return use(conn.Conn()) })
-}
-
-// ErrStandby marks a server that may yet be promoted.
-var ErrStandby = errors.New("the database is a standby or read-only, where triggers never fire; give the URL of the primary")
-
-func (d *Database) check(ctx context.Context, conn *pgx.Conn) error {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
-	defer cancel()
-	var version int
-	var readOnly bool
-	var pid uint32
-	err := conn.QueryRow(ctx, "SELECT current_setting('server_version_num')::int, current_setting('transaction_read_only')::bool, pg_backend_pid()",
-		pgx.QueryExecModeSimpleProtocol).Scan(&version, &readOnly, &pid)
-	switch {
-	case err != nil:
-		return err
-	case version < 140000:
-		return Unusable("the database is PostgreSQL %d, and pgreactive needs 14 or later", version/10000)
-	case readOnly:
-		return ErrStandby
-	case pid != conn.PgConn().PID(): // a proxy made up the id
-		return d.checkSessionIsOurs(ctx, conn, pid)
-	}
-	return nil
-}
-
-// checkSessionIsOurs looks for a pooler that lends our backend to others between transactions.
-func (d *Database) checkSessionIsOurs(ctx context.Context, conn *pgx.Conn, pid uint32) error {
-	other, err := pgx.ConnectConfig(ctx, d.config.ConnConfig)
-	if err != nil {
-		return err
-	}
-	defer Close(other)
-	backend := func(conn *pgx.Conn) (id uint32) {
-		if err == nil {
-			err = conn.QueryRow(ctx, "SELECT pg_backend_pid()", pgx.QueryExecModeSimpleProtocol).Scan(&id)
-		}
-		return id
-	}
-	shared := false
-	for probe := 0; probe < poolerProbes && !shared && err == nil; probe++ {
-		_, err = other.Exec(ctx, "BEGIN")
-		if shared = Code(err) == "08P01" || backend(other) == pid || (backend(conn) != pid && err == nil); err == nil {
-			_, err = other.Exec(ctx, "COMMIT")
-		}
-	}
-	if shared {
-		return Unusable("the database URL leads to a pooler in transaction mode, which breaks locks and LISTEN; connect to PostgreSQL directly, or in session mode")
-	}
-	if err != nil {
-		return fmt.Errorf("checking for a pooler: %w", err)
-	}
-	return nil
 }

@@ -7,7 +7,7 @@ const LockClass = 0x70677231
 
 // The second keys. Installed triggers hold some of them, so they never change.
 const (
-	// InstallLock orders changes to the schema and to triggers.
+	// InstallLock orders changes to the schema.
 	InstallLock = 1
 	// LeaderLock is held by the replica that leads.
 	LeaderLock = 2

@@ -65,16 +65,3 @@ func Definitions(ctx context.Context, conn *pgx.Conn, ids []string) (map[string]
 	}
 	return definitions, pg.Exec(ctx, conn, statement)
 }
-
-// Tell sends messages to the leader.
-func Tell(ctx context.Context, pool *pgxpool.Pool, messages []Message) error {
-	var texts pg.Array
-	for _, message := range messages {
-		text, err := json.Marshal(message)
-		if err != nil {
-			return err
-		}
-		texts.Add(string(text))
-	}
-	return pg.ExecOn(ctx, pool, patient, pg.Statement{SQL: "SELECT pgr.tell_leader($1)", Args: [][]byte{texts.Argument()}})
-}

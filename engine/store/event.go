@@ -73,32 +73,6 @@ type Status struct {
 	Behind time.Time `json:"behind,omitzero"`
 }
 
-// Request asks the leader to bring a result up to date, making it first if need be.
-type Request struct {
-	Token   string `json:"token"`
-	QueryID string `json:"query_id"`
-	// Version is that of the definition that the binding is for. With 0, only the description is wanted.
-	Version int64                `json:"version"`
-	Binding subscription.Binding `json:"binding"`
-}
-
-// Reply answers a request. With no gen and no error, the definition is not the one that was asked about.
-type Reply struct {
-	Token string       `json:"token"`
-	Gen   int64        `json:"gen"`
-	Seq   int64        `json:"seq"`
-	Error *fault.Error `json:"error,omitempty"`
-}
-
-// Message is what anyone can tell the leader. One field is set.
-type Message struct {
-	// Defined is the id of a definition that was stored or removed.
-	Defined *string  `json:"defined,omitempty"`
-	Request *Request `json:"request,omitempty"`
-	// Used is a follower's sign of life, with the gens that its callers are using.
-	Used []int64 `json:"used,omitzero"`
-}
-
 func (e *Event) body() (string, error) {
 	if e.Kind != Delta {
 		body, err := json.Marshal(e)

@@ -3,13 +3,11 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/pgreactive/pgreactive/engine/capture"
 	"github.com/pgreactive/pgreactive/engine/pg"
 	"github.com/pgreactive/pgreactive/engine/schema"
 )
@@ -140,49 +138,4 @@ func BeginTerm(ctx context.Context, conn *pgx.Conn, settings Settings) (term Ter
 // Resign gives up the session's locks, and tells the followers so that one takes over at once.
 func Resign(ctx context.Context, conn *pgx.Conn) error {
 	return pg.Exec(ctx, conn, patient, pg.Statement{SQL: "SELECT pg_advisory_unlock_all(), pg_notify('" + EventsChannel + "', 'term')"})
-}
-
-// Heartbeat is what the leader writes about once a second.
-type Heartbeat struct {
-	Lag       time.Duration
-	LastEvent int64
-	// Invalidations and Recomputes are counted since the last one.
-	Invalidations, Recomputes int64
-}
-
-// clock is the latest reading of the database's clock. Counting from it, and not from a
-// heartbeat's arrival, keeps one that the network held up from vouching for the time in between.
-type clock struct {
-	microseconds int64
-	readAt       time.Time
-}
-
-func clockOf(conn *pgx.Conn) *clock {
-	data := conn.PgConn().CustomData()
-	if data["clock"] == nil {
-		data["clock"] = &clock{}
-	}
-	known, _ := data["clock"].(*clock)
-	return known
-}
-
-var beatSQL = `UPDATE pgr.leader SET beat = beat + 1, as_of = 'epoch'::timestamptz + $3::bigint * interval '1 microsecond',
-	last_event = $4, invalidations = invalidations + $5, recomputes = recomputes + $6 RETURNING ` + capture.UnreadSQL + `, pgr.clock()`
-
-// Beat shows that the leader is alive, and reports whether the log has changes past its cursor.
-func Beat(ctx context.Context, conn *pgx.Conn, cursor pg.Snapshot, beat Heartbeat) (unread bool, err error) {
-	found, known := false, clockOf(conn)
-	asOf := known.microseconds + (time.Since(known.readAt) - beat.Lag).Microseconds()
-	err = pg.Exec(ctx, conn, pg.Statement{
-		SQL:  beatSQL,
-		Args: append(cursor.Arguments(), pg.Int(asOf), pg.Int(beat.LastEvent), pg.Int(beat.Invalidations), pg.Int(beat.Recomputes)),
-		Row: func(values [][]byte) error {
-			found, *known = true, clock{pg.ParseInt(values[1]), time.Now()}
-			return pg.Bool(&unread)(values)
-		},
-	})
-	if err == nil && !found {
-		err = errors.New("pgr.leader has been emptied")
-	}
-	return unread, err
 }

@@ -53,7 +53,12 @@ func tourReads(l *lab, rows int) {
 		round++
 		return fmt.Sprintf("%s AND id > -%d", filterQuery, round)
 	}
-	gap("Subscribe"+size, sample(count, func() { s.subscribe("q", fresh()) }).p50(), "one run", run)
+	write := l.writer(rows)
+	bare := sample(200, write).p50() // no trigger yet
+	gap("Subscribe"+size, sample(count, func() { s.subscribe("q", fresh()) }).p50(), "one run and one write", run+bare)
+	same := fresh()
+	s.subscribe("q", same)
+	gap("Subscribe again, unchanged"+size, sample(200, func() { s.subscribe("q", same) }).p50(), "one write", bare)
 	var live *stream
 	decoding := s.decodingTime(count)
 	gap("First snapshot"+size, sample(count, func() {
@@ -65,7 +70,6 @@ func tourReads(l *lab, rows int) {
 			continue
 		}
 	}).p50(), "the stub's decoding", decoding)
-	write := l.writer(rows)
 	commit := sample(200, write).p50()
 	gap("Sync"+size, sample(200, func() { must(s.Sync(ctx, &pb.SyncRequest{QueryId: "q"})) }).p50(), "one write", commit)
 	gap("Resume with 200 missed deltas"+size, sample(20, func() {
@@ -79,14 +83,14 @@ func tourReads(l *lab, rows int) {
 	must(s.Subscribe(ctx, &pb.SubscribeRequest{QueryId: "q", Query: filterQuery, Mode: pb.Mode_MODE_NOTIFY}))
 	gap("Notify mode, write to client"+size, s.follow(ctx, "q").latency(200, write).p50(), "one write", commit)
 	s.subscribe("q", filterQuery+" AND now() > 'epoch'")
-	gap("Polled query, write to client"+size, s.follow(ctx, "q").latency(count, write).p50(), "one run", run)
+	gap("Polled query, write to client"+size, s.follow(ctx, "q").latency(count, write).p50(), "one run and one write", run+bare)
 
 	asJSON := l.plainRun(count, "SELECT jsonb_agg(r) FROM ("+filterQuery+") r")
 	synced := func() { must(s.Sync(ctx, &pb.SyncRequest{QueryId: "q"})) }
 	gap("pgr.subscribe, until it is live"+size, sample(count, func() {
 		l.exec("SELECT pgr.subscribe('q', $1)", fresh())
 		synced()
-	}).p50(), "one run", run)
+	}).p50(), "one run and one write", run+bare)
 	write()
 	synced()
 	gap("pgr.fetch"+size, l.plainRun(count, "SELECT pgr.fetch('q')"), "jsonb_agg of the query", asJSON)
@@ -104,22 +108,32 @@ func tourReads(l *lab, rows int) {
 	must(s.Unsubscribe(ctx, &pb.UnsubscribeRequest{QueryId: "q"}))
 }
 
+// triggerTime is what it takes to give the tables whose names match a trigger for each kind of write. It leaves none.
+func (l *lab) triggerTime(tables string) time.Duration {
+	l.exec("BEGIN; CREATE FUNCTION idle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'")
+	defer l.exec("ROLLBACK")
+	script := scalar[string](l, `SELECT string_agg(format('CREATE TRIGGER on_%s AFTER %1$s ON %I EXECUTE FUNCTION idle()', event, relname), ';')
+		FROM pg_class, unnest('{insert,update,delete,truncate}'::text[]) event WHERE relname ~ '`+tables+`'`)
+	return timed(func() { l.exec(script) })
+}
+
 func tourShapes(l *lab) {
 	s, ctx := l.serve(), context.Background()
 	defer s.stop()
 	l.shop(100_000)
 	s.subscribe("q", filterQuery)
 	plain := s.follow(ctx, "q").latency(300, l.writer(100_000)).p50()
-	shape := func(work, setup, query, update string) {
+	shape := func(work, tables, setup, query, update string) {
 		l.exec(setup)
 		l.settle()
+		least := l.plainRun(3, query) + l.triggerTime(tables)
 		took := timed(func() { s.subscribe("q", query) })
 		next := 0
 		gap(work+", write to client", s.follow(ctx, "q").latency(300, func() {
 			next = (next + 7919) % 10_000
 			l.exec(update, next+1)
 		}).p50(), "a plain filter", plain)
-		gap(work+", first Subscribe", took, "one run", l.plainRun(3, query))
+		gap(work+", first Subscribe", took, "one run and CREATE TRIGGER", least)
 	}
 	for _, count := range []int{10, 100, 1000} {
 		table := fmt.Sprint("parted", count)
@@ -127,7 +141,7 @@ func tourShapes(l *lab) {
 		for i := range count {
 			setup += fmt.Sprintf("CREATE TABLE %s_%d PARTITION OF %[1]s FOR VALUES WITH (MODULUS %[3]d, REMAINDER %[2]d);", table, i, count)
 		}
-		shape(fmt.Sprint(count, " partitions"), setup+"INSERT INTO "+table+" SELECT g, 0 FROM generate_series(1, 100000) g",
+		shape(fmt.Sprint(count, " partitions"), "^"+table+"_[0-9]+$", setup+"INSERT INTO "+table+" SELECT g, 0 FROM generate_series(1, 100000) g",
 			"SELECT id, v FROM "+table, "UPDATE "+table+" SET v = v + 1 WHERE id = $1")
 	}
 	var setup, joins, columns strings.Builder
@@ -137,11 +151,11 @@ func tourShapes(l *lab) {
 			fmt.Fprintf(&joins, " JOIN j%d USING (id)", i)
 		}
 	}
-	shape("16-table join", setup.String(), "SELECT * FROM j0"+joins.String(), "UPDATE j9 SET v = v + 1 WHERE id = $1")
+	shape("16-table join", "^j[0-9]+$", setup.String(), "SELECT * FROM j0"+joins.String(), "UPDATE j9 SET v = v + 1 WHERE id = $1")
 	for i := range 62 {
 		fmt.Fprintf(&columns, ", md5((g + %d)::text) AS c%[1]d", i)
 	}
-	shape("64 columns", "CREATE TABLE wide AS SELECT g AS id, 0 AS v"+columns.String()+" FROM generate_series(1, 10000) g; ALTER TABLE wide ADD PRIMARY KEY (id)",
+	shape("64 columns", "^wide$", "CREATE TABLE wide AS SELECT g AS id, 0 AS v"+columns.String()+" FROM generate_series(1, 10000) g; ALTER TABLE wide ADD PRIMARY KEY (id)",
 		"SELECT * FROM wide", "UPDATE wide SET v = v + 1 WHERE id = $1")
 	must(s.Unsubscribe(ctx, &pb.UnsubscribeRequest{QueryId: "q"}))
 }

@@ -210,3 +210,13 @@ func TestIdenticalSubscriptionsShareALargeChange(t *testing.T) {
 		gens[stream.Gen] = true
 	}
 }
+
+func TestSubscribingAgainRunsOnlyAQueryThatIsFailing(t *testing.T) {
+	s := newScene(t, simpleTable+`CREATE FUNCTION gated(v int) RETURNS int IMMUTABLE LANGUAGE plpgsql
+		AS 'BEGIN RETURN v / pg_try_advisory_xact_lock_shared(1)::int; END'`, "SELECT id, gated(v) FROM t")
+	hold(t, s.db, "SELECT pg_advisory_xact_lock(1)") // from now on, every run fails
+	s.server.Register("q", s.query.SQL)
+	s.db.Exec("UPDATE t SET v = v + 1")
+	wantReason(t, s.End(), "QUERY_FAILED")
+	wantReason(t, subscribe(t, s.server, "q", s.query.SQL), "QUERY_FAILED")
+}

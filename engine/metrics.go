@@ -1,0 +1,34 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+func (e *Engine) registerMetrics() {
+	gauge := func(name, help string, value func() float64) {
+		promauto.With(e.config.Metrics).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value)
+	}
+	flag := func(is func() bool) func() float64 {
+		return func() float64 { return map[bool]float64{true: 1}[is()] }
+	}
+	opened := time.Now()
+	gauge("pgreactive_leader", "1 if this replica leads.", flag(e.replica.Leading))
+	gauge("pgreactive_ready", "1 if this replica is in touch with the database.", flag(e.replica.Ready))
+	gauge("pgreactive_lag_seconds", "Time since the results were last known to be current.", func() float64 {
+		if asOf := e.feed.AsOf(); asOf.UnixNano() > 0 {
+			return time.Since(asOf).Seconds()
+		}
+		return time.Since(opened).Seconds()
+	})
+	gauge("pgreactive_subscriptions", "Registered subscriptions.", func() float64 {
+		subscriptions, _ := e.feed.Counts()
+		return float64(subscriptions)
+	})
+	gauge("pgreactive_results", "Live results.", func() float64 {
+		_, results := e.feed.Counts()
+		return float64(results)
+	})
+}
