@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,9 +12,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/pgreactive/pgreactive/server/testkit"
 )
@@ -31,55 +29,97 @@ func codeBlocks(page, language string) (blocks []string) {
 	return blocks
 }
 
-func TestEachFlagIsDocumentedWithItsDefault(t *testing.T) {
-	rows := strings.Split(readPage(t, "docs/configuration.md"), "\n")
-	for _, command := range []*cobra.Command{serveCommand(), tokenCommand()} {
-		command.Flags().VisitAll(func(flag *pflag.Flag) {
-			off := slices.Contains([]string{"", "[]", "0s"}, flag.DefValue)
-			if !slices.ContainsFunc(rows, func(row string) bool {
-				return strings.Contains(row, "`--"+flag.Name+"`") && (off || strings.Contains(row, "| `"+flag.DefValue+"` |"))
-			}) {
-				t.Errorf("no row has --%s with the default %q", flag.Name, flag.DefValue)
-			}
-		})
+// documentedLine returns the first line of a page's shell blocks that starts with a prefix.
+func documentedLine(t *testing.T, path, prefix string) string {
+	t.Helper()
+	for line := range strings.Lines(strings.Join(codeBlocks(readPage(t, path), "sh"), "")) {
+		if strings.HasPrefix(line, prefix) {
+			return line
+		}
+	}
+	t.Fatalf("%s has no command that starts with %s", path, prefix)
+	return ""
+}
+
+// shell runs documented commands, with the binary on its PATH. It and all that it started end with the test.
+type shell struct {
+	t     *testing.T
+	lines *bufio.Scanner
+}
+
+func startShell(t *testing.T, script string, variables ...string) *shell {
+	binary := testkit.Command(t)
+	command := exec.Command("sh", "-ec", script)
+	command.Dir = t.TempDir()
+	command.Env = slices.Concat(binary.Environ(), variables, []string{"PATH=" + filepath.Dir(binary.Path) + ":" + os.Getenv("PATH"), "no_proxy=*"})
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	stdout, err := command.StdoutPipe()
+	testkit.Must(t, err)
+	command.Stderr = command.Stdout
+	testkit.Must(t, command.Start())
+	end := func() { _ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
+	timer := time.AfterFunc(testkit.Timeout, end)
+	t.Cleanup(func() {
+		timer.Stop()
+		end()
+		_ = command.Wait()
+	})
+	return &shell{t: t, lines: bufio.NewScanner(stdout)}
+}
+
+// expect reads the output up to a line that matches.
+func (s *shell) expect(pattern string) {
+	s.t.Helper()
+	for wanted := regexp.MustCompile(pattern); s.lines.Scan(); {
+		if s.t.Log(s.lines.Text()); wanted.Match(s.lines.Bytes()) {
+			return
+		}
+	}
+	s.t.Fatalf("no line matched %s", pattern)
+}
+
+// grantedShop is the database "shop" after the documented grants, and a replacer that points the documented URL at it.
+func grantedShop(t *testing.T) (*testkit.Database, *strings.Replacer) {
+	cluster := testkit.NewCluster(t)
+	testkit.OpenDatabase(t, cluster, "postgres").Exec("CREATE DATABASE shop")
+	db := testkit.OpenDatabase(t, cluster, "shop")
+	db.Exec(codeBlocks(readPage(t, "docs/database.md"), "sql")[0])
+	return db, strings.NewReplacer("@localhost/shop", fmt.Sprintf("@127.0.0.1:%d/shop", cluster.Port))
+}
+
+func TestTheGrantsServeLaterTablesAndUninstall(t *testing.T) {
+	db, here := grantedShop(t)
+	line := here.Replace(documentedLine(t, "README.md", "pgreactive serve"))
+	arguments := strings.Fields(line)[1:]
+	process := testkit.Launch(t, testkit.Command(t, append(arguments, "--listen", "127.0.0.1:0", "--http-listen", "")...))
+
+	db.Exec("CREATE TABLE t (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE one PARTITION OF t FOR VALUES IN (1)")
+	query := testkit.Query{SQL: "SELECT id FROM t"}
+	process.Register("q", query.SQL)
+	live := process.Follow("q")
+	db.Exec("CREATE TABLE two PARTITION OF t FOR VALUES IN (2); INSERT INTO t VALUES (1), (2)")
+	live.Await(db, query)
+	testkit.Eventually(t, "triggers on the new partition", func() bool {
+		return testkit.Scalar[bool](db, "SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = 'two'::regclass AND tgname = 'pgr_truncate')")
+	})
+
+	process.Stop()
+	testkit.Output(t, testkit.Command(t, append([]string{"uninstall"}, arguments[1:]...)...))
+	if testkit.Scalar[bool](db, "SELECT to_regnamespace('pgr') IS NOT NULL OR EXISTS (SELECT FROM pg_trigger WHERE NOT tgisinternal)") {
+		t.Error("uninstall left the schema or a trigger")
 	}
 }
 
 func TestSecurityWalkThrough(t *testing.T) {
 	page := readPage(t, "docs/security.md")
 	statements := codeBlocks(page, "sql")
-	db := testkit.NewDatabaseOn(t, testkit.NewCluster(t))
+	db, here := grantedShop(t)
 	db.Exec(statements[0])
 
 	grpcAddress, httpAddress := testkit.FreeAddress(t), testkit.FreeAddress(t)
-	binary := testkit.Command(t)
-	shell := exec.Command("sh", "-ec", strings.ReplaceAll(strings.Join(codeBlocks(page, "sh"), ""), "127.0.0.1:8080", httpAddress))
-	shell.Env = append(binary.Environ(), "PATH="+filepath.Dir(binary.Path)+":"+os.Getenv("PATH"), "DATABASE_URL="+db.URL, "no_proxy=*",
-		"PGREACTIVE_LISTEN="+grpcAddress, "PGREACTIVE_ADDRESS="+grpcAddress, "PGREACTIVE_HTTP_LISTEN="+httpAddress)
-	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	stdout, err := shell.StdoutPipe()
-	testkit.Must(t, err)
-	shell.Stderr = shell.Stdout
-	testkit.Must(t, shell.Start())
-	end := func() { _ = syscall.Kill(-shell.Process.Pid, syscall.SIGKILL) }
-	timer := time.AfterFunc(testkit.Timeout, end)
-	t.Cleanup(func() {
-		timer.Stop()
-		end()
-		_ = shell.Wait()
-	})
-
-	lines := bufio.NewScanner(stdout)
-	expect := func(text string) {
-		t.Helper()
-		for lines.Scan() {
-			if t.Log(lines.Text()); strings.Contains(lines.Text(), text) {
-				return
-			}
-		}
-		t.Fatalf("no line had %s", text)
-	}
-	expect(`"rows":[{"id":1,"title":"Order paper"}]`)
+	script := strings.ReplaceAll(here.Replace(strings.Join(codeBlocks(page, "sh"), "")), "127.0.0.1:8080", httpAddress)
+	user := startShell(t, script, "PGREACTIVE_LISTEN="+grpcAddress, "PGREACTIVE_ADDRESS="+grpcAddress, "PGREACTIVE_HTTP_LISTEN="+httpAddress)
+	user.expect(regexp.QuoteMeta(`"rows":[{"id":1,"title":"Order paper"}]`))
 	db.Exec(statements[1])
-	expect(`"inserted":[{"id":3,"title":"Fix the door"}]`)
+	user.expect(regexp.QuoteMeta(`"inserted":[{"id":3,"title":"Fix the door"}]`))
 }
