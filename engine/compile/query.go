@@ -62,6 +62,11 @@ func (q *Query) AwaitsTriggers() bool {
 	return !q.Captured() && !slices.ContainsFunc(q.Inputs, func(input *Input) bool { return !input.Captured() && !input.Table.MayTrigger })
 }
 
+// Skippable reports whether a write under session_replication_role = replica would skip any of its triggers.
+func (q *Query) Skippable() bool {
+	return slices.ContainsFunc(q.Inputs, func(input *Input) bool { return !input.Table.Owned })
+}
+
 // Session returns a statement that makes the rest of a transaction run as the query should.
 func (q *Query) Session(claims string, timeout, lockTimeout time.Duration) pg.Statement {
 	return pg.Statement{

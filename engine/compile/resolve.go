@@ -110,7 +110,7 @@ func (c *compilation) resolve(ctx context.Context) error {
 	}
 	c.input.Text, c.input.Width = query.Text, len(described.Fields)
 	return pg.Exec(ctx, c.conn, pg.Statement{
-		SQL:  "SELECT pgr.resolve($1, $2, $3)",
+		SQL:  "SELECT pgr.resolve($1, $2, $3, describing => true)",
 		Args: pg.Texts(plan.WithPlaceholders(query.Text, c.input.ParameterTypes), query.SearchPath, query.Role),
 		Row: func(values [][]byte) error {
 			if err := json.Unmarshal(values[0], &c.input); err != nil {

@@ -3,6 +3,8 @@ package refresh
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -34,6 +36,16 @@ type auditRun struct {
 	states chan []feed.State
 }
 
+// auditRound is how far the audit has got with a shape.
+type auditRound struct {
+	at time.Time
+	// writes is the count of written rows at the last run, and began at the first of the round.
+	writes, began int64
+	left          []*view
+	// runTime is what one view last took.
+	runTime time.Duration
+}
+
 // startAudit picks the shape that has waited longest among those whose tables have been written.
 func (l *Leader) startAudit(writes map[uint32]int64) {
 	if !l.Audit || l.audit.running || time.Now().Before(l.audit.notBefore) {
@@ -42,44 +54,51 @@ func (l *Leader) startAudit(writes map[uint32]int64) {
 	var chosen *shape
 	var chosenWrites int64
 	for _, s := range l.shapes {
-		if !s.valid || s.key.Notify || l.polled(s) || s.runTime == 0 {
+		if !s.valid || l.polled(s) || s.runTime == 0 {
 			continue
 		}
-		written, skippable := int64(0), false
+		var written int64
 		for _, input := range s.query.Inputs {
-			written, skippable = written+writes[input.Table.OID], skippable || !input.Table.Owned
+			written += writes[input.Table.OID]
 		}
 		// Where a write can skip the triggers, every result is looked at after it. Elsewhere the audit rests when writers do.
-		if (written != s.audit.writes || (skippable && (len(s.audit.left) > 0 || written != s.audit.began))) && (chosen == nil || s.audit.at.Before(chosen.audit.at)) {
+		due := written != s.audit.writes && !s.key.Notify
+		if s.query.Skippable() {
+			due = len(s.audit.left) > 0 || written != s.audit.began
+		}
+		if due && (chosen == nil || s.audit.at.Before(chosen.audit.at)) {
 			chosen, chosenWrites = s, written
 		}
 	}
 	if chosen == nil {
 		return
 	}
-	round := &chosen.audit
+	round, count := &chosen.audit, 1
 	if round.at, round.writes = time.Now(), chosenWrites; len(round.left) == 0 {
-		round.began = chosenWrites
-		for _, v := range chosen.views {
-			round.left = append(round.left, v)
-		}
+		round.began, round.left = chosenWrites, slices.Collect(maps.Values(chosen.views))
 	}
-	count := min(max(int(time.Second/auditShare/chosen.runTime), 1), maxBatch, len(round.left))
-	l.runAudit(chosen, round.left[:count])
-	round.left = round.left[count:]
+	if round.runTime > 0 {
+		count = min(max(int(time.Second/auditShare/round.runTime), 1), maxBatch)
+	}
+	if count = min(count, len(round.left)); count > 0 {
+		l.runAudit(chosen, round.left[:count])
+		round.left = round.left[count:]
+	}
 }
 
-// auditRound is how far the audit has got with a shape.
-type auditRound struct {
-	at time.Time
-	// writes is the count of written rows at the last run, and began at the first of the round.
-	writes, began int64
-	left          []*view
+// auditSoon has a view that stores no rows looked at, so that a later look has something to compare with.
+func (l *Leader) auditSoon(v *view) {
+	if s := v.shape; l.Audit && s.key.Notify && s.query.Skippable() && !l.polled(s) {
+		s.audit.left = append(s.audit.left, v)
+	}
 }
 
 func (l *Leader) runAudit(s *shape, views []*view) {
 	run := &auditRun{views: views, snapshot: make(chan string, 1), imported: make(chan struct{}), states: make(chan []feed.State, 1)}
 	batch := &rerun.Batch{Query: s.query, Want: rerun.Rows}
+	if s.key.Notify {
+		batch.Want = rerun.Digest
+	}
 	for _, v := range views {
 		batch.Runs = append(batch.Runs, &rerun.Run{Binding: v.binding})
 	}
@@ -106,7 +125,7 @@ func (l *Leader) runAudit(s *shape, views []*view) {
 		}
 		l.post(func() {
 			l.audit.running, l.audit.notBefore = false, time.Now().Add(batch.Took*auditShare)
-			s.audit.left = append(s.audit.left, missed...)
+			s.audit.left, s.audit.runTime = append(s.audit.left, missed...), batch.Took/time.Duration(len(views))
 			for _, v := range wrong {
 				l.repair(v, batch.Query.Plan.Ambiguous)
 			}
@@ -129,18 +148,35 @@ func (r *auditRun) compare(ctx context.Context, batch *rerun.Batch) (wrong, miss
 			missed = append(missed, r.views[i])
 			continue
 		}
-		if run.Failure != nil {
-			if run.Failure.SQLState != pg.QueryCanceled {
-				wrong = append(wrong, r.views[i])
-			}
-			continue
-		}
-		// Without sort keys, tied rows cannot be told from misplaced ones.
-		if delta := result.Diff(states[i].Rows(), run.Layout.Settle(run.Rows), run.Layout.Sort != nil); !delta.Empty() {
+		if differs(r.views[i], states[i], run) {
 			wrong = append(wrong, r.views[i])
 		}
 	}
 	return wrong, missed
+}
+
+// audited is what the audit last saw of a view in notify mode. Only the audit's worker touches it.
+type audited struct {
+	at     feed.Position
+	digest uint64
+}
+
+func differs(v *view, published feed.State, run *rerun.Run) bool {
+	switch {
+	case run.Failure != nil && run.Failure.SQLState == pg.QueryCanceled:
+		return false
+	case v.shape.key.Notify:
+		changed := v.audited.at == published.Position && v.audited.digest != run.Digest
+		if v.audited = (audited{published.Position, run.Digest}); changed {
+			v.audited.at.Seq++ // the repair's own invalidation must not hide the next write
+		}
+		return changed
+	case run.Failure != nil:
+		return true
+	}
+	// Without sort keys, tied rows cannot be told from misplaced ones.
+	delta := result.Diff(published.Rows(), run.Layout.Settle(run.Rows), run.Layout.Sort != nil)
+	return !delta.Empty()
 }
 
 // repair does not count a result for which SQL leaves a choice, because the difference may be a tie.

@@ -82,6 +82,7 @@ func (l *Leader) runSucceeded(j *job, v *view, run *rerun.Run, p *product) {
 	v.ready, v.table, v.alone, v.failure, v.failures = true, p.table, false, nil, 0
 	v.currentAt, v.reflects, v.notBefore = j.started, j.tick, time.Time{}
 	l.upkeep.recomputes++
+	l.auditSoon(v)
 	for _, u := range p.updates {
 		o := u.output
 		if o.view != v {

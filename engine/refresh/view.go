@@ -39,6 +39,7 @@ type view struct {
 	currentAt time.Time
 	// reflects is the last tick all of whose commits its last run saw.
 	reflects int64
+	audited  audited
 }
 
 // live reports whether the view reflects the last tick, and will follow the next.

@@ -43,6 +43,8 @@ const (
 	OperandsOnly Want = iota
 	// Trial runs it and keeps no rows.
 	Trial
+	// Digest runs it, however large it is, and keeps a hash of its rows.
+	Digest
 	// Rows runs it and keeps them.
 	Rows
 )
@@ -58,6 +60,7 @@ type Run struct {
 	Failure *fault.Error
 	Layout  *result.Layout
 	Rows    []result.Row
+	Digest  uint64
 	// Operands holds the values that each of the plan's filters compares with.
 	Operands [][]result.Cell
 }
@@ -164,5 +167,5 @@ func (r *Runner) blame(batch *Batch, failed *Run, failure *fault.Error) {
 	for _, run := range batch.Runs {
 		run.Done = run == failed
 	}
-	failed.Failure, failed.Rows, failed.Operands = failure, nil, nil
+	failed.Failure, failed.Rows, failed.Digest, failed.Operands = failure, nil, 0, nil
 }

@@ -1,6 +1,7 @@
 package rerun
 
 import (
+	"hash/maphash"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,12 +37,29 @@ func (r *Runner) compose(batch *Batch, run *Run, add func(fault.Reason, pg.State
 		bound.Args = append(slices.Clip(bound.Args), pg.Int(int64(window.Capacity())))
 		bound.Types = append(slices.Clip(bound.Types), pgtype.Int8OID)
 	}
-	rows := result.NewCollector(run.Expected)
-	size := 0
 	// A polled query may hold 'now', which preparing would freeze.
 	bound.SQL, bound.Once = query.Plan.Run, query.Plan.Strategy == subscription.Poll
-	bound.Row = func(values [][]byte) error {
-		rowSize := RowSize(values, query.Description.Columns)
+	if bound.Row = r.collect(batch, run); batch.Want == Digest {
+		bound.Row = digest(run)
+	}
+	add(fault.QueryFailed, bound)
+}
+
+var digestSeed = maphash.MakeSeed()
+
+func digest(run *Run) func([][]byte) error {
+	var line []byte
+	return func(values [][]byte) error {
+		line = result.AppendRow(line[:0], values)
+		run.Digest += maphash.Bytes(digestSeed, line) // a sum, because rows come in any order
+		return nil
+	}
+}
+
+func (r *Runner) collect(batch *Batch, run *Run) func([][]byte) error {
+	rows, size := result.NewCollector(run.Expected), 0
+	return func(values [][]byte) error {
+		rowSize := RowSize(values, batch.Query.Description.Columns)
 		if size += rowSize; rowSize > r.Limits.RowBytes {
 			return fault.New(fault.RowTooLarge, "a row has %d bytes, and the limit is %d; select less of it", rowSize, r.Limits.RowBytes)
 		} else if size > r.Limits.ResultBytes {
@@ -53,7 +71,6 @@ func (r *Runner) compose(batch *Batch, run *Run, add func(fault.Reason, pg.State
 		}
 		return nil
 	}
-	add(fault.QueryFailed, bound)
 }
 
 func bind(query *compile.Query, binding subscription.Binding) pg.Statement {

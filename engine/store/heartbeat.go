@@ -40,18 +40,18 @@ var beatSQL = `UPDATE pgr.leader SET beat = beat + 1, as_of = 'epoch'::timestamp
 
 // Beat shows that the leader is alive, and reports whether the log has changes past its cursor.
 func Beat(ctx context.Context, conn *pgx.Conn, cursor pg.Snapshot, beat Heartbeat) (unread bool, err error) {
-	found, known := false, clockOf(conn)
+	rows, known := 0, clockOf(conn)
 	asOf := known.microseconds + (time.Since(known.readAt) - beat.Lag).Microseconds()
 	err = pg.Exec(ctx, conn, pg.Statement{
 		SQL:  beatSQL,
 		Args: append(cursor.Arguments(), pg.Int(asOf), pg.Int(beat.LastEvent), pg.Int(beat.Invalidations), pg.Int(beat.Recomputes)),
 		Row: func(values [][]byte) error {
-			found, *known = true, clock{pg.ParseInt(values[1]), time.Now()}
+			rows, *known = rows+1, clock{pg.ParseInt(values[1]), time.Now()}
 			return pg.Bool(&unread)(values)
 		},
 	})
-	if err == nil && !found {
-		err = errors.New("pgr.leader has been emptied")
+	if err == nil && rows != 1 {
+		err = errors.New("pgr.leader has been emptied, or a dump has been restored over it")
 	}
 	return unread, err
 }

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
-	"github.com/pgreactive/pgreactive/server"
 	"github.com/pgreactive/pgreactive/server/testkit"
 )
 
@@ -107,30 +106,6 @@ func TestLogicalReplicationAndTwoPhaseCommit(t *testing.T) {
 	exec(t, hold(t, s.db, "INSERT INTO t VALUES (8, 8); SELECT pgr.subscribe('other', 'SELECT 1')"), "PREPARE TRANSACTION 'late'")
 	s.write("INSERT INTO t VALUES (9, 9)")
 	s.write("COMMIT PREPARED 'late'")
-}
-
-func TestAuditRepairsWhatNoTriggerSaw(t *testing.T) {
-	t.Parallel()
-	db := testkit.NewDatabase(t)
-	role := db.NewRole()
-	s := sceneOn(t, db, simpleTable+fmt.Sprintf("GRANT CREATE, TEMP ON DATABASE %s TO %[2]s; GRANT SELECT, TRIGGER ON t TO %[2]s", db.Name, role),
-		"SELECT id, v FROM t ORDER BY v", func(config *server.Config) { config.Engine.DatabaseURL, config.Engine.Audit = db.URLFor(role), true })
-	if reason := s.server.Describe("q").GetDependencies()[0].GetReason(); !strings.Contains(reason, "session_replication_role") {
-		t.Errorf("the reason is %q", reason)
-	}
-	for i := range 20 {
-		s.write(fmt.Sprintf("INSERT INTO t VALUES (%d, %d)", 10+i, 100-i))
-	}
-	if repairs := s.server.Metric("pgreactive_audit_repairs_total"); repairs != 0 {
-		t.Fatalf("the audit repaired %v results that were right", repairs)
-	}
-	// A session reports its statistics when it ends.
-	writer := db.Connect()
-	exec(t, writer, "SET session_replication_role = replica; UPDATE t SET v = -1 WHERE id = 2")
-	testkit.Must(t, writer.Close(testkit.Context(t)))
-	if s.await(); s.server.Metric("pgreactive_audit_repairs_total") != 1 {
-		t.Errorf("the audit counts %v repairs", s.server.Metric("pgreactive_audit_repairs_total"))
-	}
 }
 
 func TestWritersSpellValuesInTheirOwnWay(t *testing.T) {

@@ -27,7 +27,7 @@ func TestOnlyTheDatabaseCallsAnIDUnknown(t *testing.T) {
 	s := newScene(t, simpleTable, "SELECT id FROM t")
 	_, err := s.server.FetchAll("unannounced")
 	wantReason(t, err, "UNKNOWN_QUERY_ID")
-	s.db.Exec(`INSERT INTO pgr.definitions
+	s.db.Exec(`ALTER TABLE pgr.definitions DISABLE TRIGGER announce; INSERT INTO pgr.definitions
 		SELECT (jsonb_populate_record(d, jsonb_build_object('query_id', 'unannounced', 'version', version + 2))).* FROM pgr.definitions d`)
 	_, err = s.server.FetchAll("unannounced")
 	wantReason(t, err, "DATABASE_UNAVAILABLE")

@@ -4,6 +4,7 @@ import (
 	"compress/gzip"
 	"io"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/pgreactive/pgreactive/server/testkit"
@@ -45,5 +46,32 @@ func TestVersion1OpensWhole(t *testing.T) {
 	listener.await("SELECT id FROM other.t")
 	if next := notify.Next(); next.GetInvalidated() == nil || next.GetSeq() <= first.GetSeq() {
 		t.Errorf("after %v, notify mode sent %v", first, next)
+	}
+}
+
+// Replicas are often left running while their database is created again.
+func TestDumpRestoredOverARunningService(t *testing.T) {
+	for _, flag := range []string{"--no-owner", "--no-unlogged-table-data"} {
+		t.Run(flag, func(t *testing.T) {
+			s := newScene(t, simpleTable, "SELECT id, v FROM t")
+			s.write("INSERT INTO t VALUES (3, 30)")
+			dump, dumped := testkit.Output(t, s.db.Cluster.Command("pg_dump", flag, s.db.URL)), s.Gen
+			s.db = testkit.NewDatabase(t)
+			s.server = testkit.Serve(t, s.db, quickPolls)
+			psql := s.db.Cluster.Command("psql", s.db.URL)
+			psql.Stdin = strings.NewReader(dump)
+			testkit.Output(t, psql) // it complains of each object that the service has made already
+			testkit.Eventually(t, "the dump's events to go", func() bool {
+				return testkit.Scalar[bool](s.db, "SELECT NOT EXISTS (SELECT FROM pgr.events WHERE gen = $1)", dumped)
+			})
+			testkit.Eventually(t, "the subscription to return", func() bool {
+				_, err := s.server.FetchAll("q")
+				return err == nil
+			})
+			s.Stream = s.server.Follow("q")
+			if s.write("INSERT INTO t VALUES (4, 40)"); s.Gen == dumped {
+				t.Error("the restored result kept its gen")
+			}
+		})
 	}
 }

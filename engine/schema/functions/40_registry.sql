@@ -9,8 +9,9 @@ RETURN (SELECT concat_ws('/', system_identifier, left(pg_walfile_name(pg_current
 
 -- Whether the stored events continue what was published. After a restart of PostgreSQL the files may be an
 -- older copy, so a replica must vouch for them with the epoch and the last event that it saw.
+-- A second row in pgr.leader comes from a dump that was restored over a running service.
 CREATE OR REPLACE FUNCTION pgr.intact(seen_epoch bigint, seen_event bigint) RETURNS boolean LANGUAGE sql VOLATILE
-RETURN EXISTS (SELECT FROM pgr.leader WHERE identity = pgr.identity() AND CASE
+RETURN (SELECT count(*) = 1 FROM pgr.leader) AND EXISTS (SELECT FROM pgr.leader WHERE identity = pgr.identity() AND CASE
     WHEN epoch = seen_epoch THEN greatest(last_event, (SELECT max(id) FROM pgr.events)) >= seen_event
     ELSE server_start = pg_postmaster_start_time() END);
 
@@ -27,6 +28,17 @@ BEGIN
     {{ring}}
 END $$;
 
+-- A trigger, so that the leader also hears of the definitions that a restore brings.
+CREATE OR REPLACE FUNCTION pgr.announce() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM pgr.tell_leader(ARRAY[json_build_object('defined', coalesce(NEW.query_id, OLD.query_id))::text]);
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE TRIGGER announce AFTER INSERT OR UPDATE OR DELETE ON pgr.definitions FOR EACH ROW EXECUTE FUNCTION pgr.announce();
+ALTER TABLE pgr.definitions ENABLE ALWAYS TRIGGER announce;
+
 -- Stores a definition and returns its version: the old one if nothing differs.
 CREATE OR REPLACE FUNCTION pgr.define(wanted pgr.definitions) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -42,7 +54,6 @@ BEGIN
         (query, mode, parameters, audience, public, role, bypass_rls, expire_after, version, search_path, on_channel, subscribed_at, num_tables) =
         (wanted.query, wanted.mode, wanted.parameters, wanted.audience, wanted.public, wanted.role, wanted.bypass_rls,
          wanted.expire_after, wanted.version, wanted.search_path, wanted.on_channel, wanted.subscribed_at, wanted.num_tables);
-    PERFORM pgr.tell_leader(ARRAY[json_build_object('defined', wanted.query_id)::text]);
     RETURN wanted.version;
 END $$;
 
@@ -64,6 +75,6 @@ BEGIN
     IF NOT FOUND THEN
         RETURN false;
     END IF;
-    PERFORM nextval('pgr.unsubscribes'), pgr.tell_leader(ARRAY[json_build_object('defined', id)::text]);
+    PERFORM nextval('pgr.unsubscribes');
     RETURN true;
 END $$;
