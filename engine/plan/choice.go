@@ -49,10 +49,16 @@ func (q *query) determinedBy(terms []*term) bool {
 		known[t] = t != nil
 	}
 	undetermined := slices.Clone(q.items)
-	for before := -1; before != len(known); {
-		before = len(known)
+	for before := -1; before != len(undetermined); {
+		before = len(undetermined)
 		q.spread(known)
-		undetermined = slices.DeleteFunc(undetermined, func(it *item) bool { return it.determine(known) })
+		for _, it := range slices.Clone(undetermined) {
+			// A subquery's one row differs with the items that it reads. It and the NULLs in its place are also two groups.
+			waits := slices.ContainsFunc(it.lateral, func(read *item) bool { return slices.Contains(undetermined, read) })
+			if !waits && (it.query == nil || !it.padded || !q.grouped()) && it.determine(known) {
+				undetermined = slices.DeleteFunc(undetermined, func(other *item) bool { return other == it })
+			}
+		}
 	}
 	if q.grouped() {
 		return !slices.ContainsFunc(q.columnsOf(q.groups), func(key *term) bool { return !known[key] })
@@ -62,18 +68,21 @@ func (q *query) determinedBy(terms []*term) bool {
 
 // spread adds the terms that the query's conditions fix, given the known ones.
 func (q *query) spread(known map[*term]bool) {
-	for _, c := range q.conditions {
-		// An outer join's condition fixes only its nullable side, and only for one row of the other.
-		fix := func(t *term) {
-			if c.guard == nil || slices.Contains(c.guard, t.item) && !q.grouped() {
-				known[t] = true
+	for before := -1; before != len(known); {
+		before = len(known)
+		for _, c := range q.conditions {
+			// An outer join's condition fixes only its nullable side, and only for one row of the other.
+			fix := func(t *term) {
+				if c.guard == nil || slices.Contains(c.guard, t.item) && !q.grouped() {
+					known[t] = true
+				}
 			}
-		}
-		if c.pins() || c.right != nil && (known[c.right] || !q.owns(c.right)) {
-			fix(c.left)
-		}
-		if c.right != nil && (known[c.left] || !q.owns(c.left)) {
-			fix(c.right)
+			if c.pins() || c.right != nil && (known[c.right] || !q.owns(c.right)) {
+				fix(c.left)
+			}
+			if c.right != nil && (known[c.left] || !q.owns(c.left)) {
+				fix(c.right)
+			}
 		}
 	}
 }

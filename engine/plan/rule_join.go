@@ -54,11 +54,20 @@ func (a *analysis) join(join *pg.JoinExpr, before *namespace) rows {
 			t.forget("no equality in its outer join ties it to the other side", right.owns)
 		}
 		joined.conditions = slices.Concat(left.conditions, guarded(slices.Concat(right.conditions, on), right.items))
+		right.pad()
 	default:
 		for _, t := range joined.traces {
 			t.forget("a change on one side of FULL JOIN moves rows of both; use LEFT JOIN and UNION ALL", joined.owns)
 		}
 		joined.conditions = nil
+		joined.pad()
+		before.owner.multiplies = true // two sides of one row each can give two
 	}
 	return joined
+}
+
+func (r *rows) pad() {
+	for _, it := range r.items {
+		it.padded = true
+	}
 }

@@ -14,7 +14,11 @@ func (a *analysis) subquery(node *pg.Node, before *namespace) rows {
 	}
 	q := a.query(subselect.Subquery.GetSelectStmt(), before)
 	q.chooseForEach(before.items)
-	return a.derive(subselect.Alias, q, !a.wholeRows[subselect.Alias.GetAliasname()])
+	derived := a.derive(subselect.Alias, q, !a.wholeRows[subselect.Alias.GetAliasname()])
+	if q.correlated {
+		derived.items[0].lateral = before.items
+	}
+	return derived
 }
 
 // derive makes an item of a query, and restates the facts in the item's terms.

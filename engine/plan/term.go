@@ -19,6 +19,10 @@ type item struct {
 	traces []*trace
 	// searchable is true if a lookup may pass through it.
 	searchable bool
+	// lateral are the items beside it that its query may read.
+	lateral []*item
+	// padded is true once an outer join may have filled it with NULLs.
+	padded bool
 }
 
 // term is a column of an item. The zero term is a value about which nothing is known.

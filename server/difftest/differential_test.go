@@ -3,8 +3,6 @@ package difftest
 import (
 	"flag"
 	"fmt"
-	"regexp"
-	"strings"
 	"testing"
 
 	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
@@ -43,7 +41,7 @@ func runSchema(t *testing.T, seed uint64, covered *tally) {
 	if seed%3 == 2 {
 		g.role = db.NewRole()
 	}
-	schema, logged := g.schema(), len(db.Cluster.Log())
+	schema := g.schema()
 	// Compiling a fresh run takes a thousand times as long as the run.
 	db.Exec("SET jit = off; ALTER DATABASE " + db.Name + " SET jit = off;" + schema)
 	t.Cleanup(func() {
@@ -51,8 +49,8 @@ func runSchema(t *testing.T, seed uint64, covered *tally) {
 			t.Log(schema)
 		}
 	})
+	w := newWatcher(t, db)
 	server := testkit.Serve(t, db, testkit.WithTokens)
-	w := &watcher{t: t, db: db, conn: db.Connect().PgConn()}
 	clients := map[string]*testkit.Client{}
 	for _, user := range users {
 		clients[user] = server.As(map[string]any{"sub": user})
@@ -92,12 +90,5 @@ func runSchema(t *testing.T, seed uint64, covered *tally) {
 		covered.deltas += w.check(transaction)
 	}
 	w.finish()
-	// The engine answers a failed statement with a re-run, which would hide the fault.
-	for _, failure := range errorLine.FindAllString(db.Cluster.Log()[logged:], -1) {
-		if !strings.Contains(failure, "canceling statement due to") {
-			t.Fatal(failure)
-		}
-	}
+	w.expectNoRejections()
 }
-
-var errorLine = regexp.MustCompile(`ERROR: .*\n.*`)

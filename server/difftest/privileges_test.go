@@ -20,7 +20,7 @@ func TestPlansKeepToTheRolesPrivileges(t *testing.T) {
 		GRANT SELECT ON over_closed, open TO reader; GRANT SELECT (v) ON over_open, partly TO reader`, "reader", role))
 	server := testkit.Serve(t, db, testkit.WithTokens)
 	claims := map[string]any{"sub": "ann"}
-	user, w := server.As(claims), &watcher{t: t, db: db, conn: db.Connect().PgConn()}
+	user, w := server.As(claims), newWatcher(t, db)
 	for i, sql := range []string{"SELECT v / 2.0 FROM over_closed", "SELECT v FROM over_open", "SELECT v FROM partly"} {
 		id := fmt.Sprint("q", i)
 		got := server.Define(&pb.SubscribeRequest{QueryId: id, Query: sql, Public: true, Role: role})

@@ -2,7 +2,6 @@ package difftest
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -14,9 +13,9 @@ import (
 func TestRoutingThroughJoins(t *testing.T) {
 	t.Parallel()
 	db := testkit.NewDatabase(t)
-	db.Exec("CREATE TABLE a (id int PRIMARY KEY, up int, v int); CREATE TABLE b (LIKE a INCLUDING ALL); CREATE TABLE c (LIKE a INCLUDING ALL)")
+	db.Exec(smallTables)
 	server := testkit.Serve(t, db)
-	w := &watcher{t: t, db: db, conn: db.Connect().PgConn()}
+	w := newWatcher(t, db)
 	const chain = " FROM c JOIN b ON b.id = c.up JOIN a ON a.id = b.up WHERE a.up = $1"
 	for i, sql := range []string{
 		"SELECT c.id, c.v, b.v" + chain,
@@ -35,21 +34,7 @@ func TestRoutingThroughJoins(t *testing.T) {
 			w.watch(testkit.Query{SQL: sql, Arguments: []string{owner}}, server.Follow(id, "owner", owner))
 		}
 	}
-	w.check("the start")
-	random, changed := rand.New(rand.NewPCG(1, 1)), 0
-	for range 300 {
-		var writes []string
-		for range 1 + random.IntN(4) {
-			table, id := "abc"[random.IntN(3)], random.IntN(4)
-			writes = append(writes, fmt.Sprintf("DELETE FROM %c WHERE id = %d", table, id))
-			if random.IntN(6) > 0 {
-				writes = append(writes, fmt.Sprintf("INSERT INTO %c VALUES (%d, nullif(%d, 4), %d)", table, id, random.IntN(5), random.IntN(4)))
-			}
-		}
-		db.Exec(strings.Join(writes, "; "))
-		changed += w.check(strings.Join(writes, "; "))
-	}
-	if w.finish(); changed < 1000 {
+	if changed := w.churn(300); changed < 1000 {
 		t.Errorf("only %d results changed", changed)
 	}
 	if strings.Contains(server.Log(), "sqlstate\": \"4") {

@@ -46,7 +46,7 @@ func TestIssueTracker(t *testing.T) {
 	trackerID := func(number string) string { return testkit.Scalar[string](db, "SELECT id("+number+")::text") }
 	claims := map[string]any{"sub": trackerID("1")}
 	user := server.As(claims)
-	w := &watcher{t: t, db: db, conn: db.Connect().PgConn()}
+	w := newWatcher(t, db)
 
 	for _, entry := range strings.Split(trackerQueries, "-- query ")[1:] {
 		heading, sql, _ := strings.Cut(entry, "\n")
@@ -70,11 +70,7 @@ func TestIssueTracker(t *testing.T) {
 		w.check(transaction)
 	}
 	w.finish()
-	for _, r := range w.results {
-		if r.changes == 0 {
-			t.Errorf("nothing changed the result of %s", r.query.SQL)
-		}
-	}
+	w.expectAllChanged()
 }
 
 func strategyName(strategy pb.Strategy) string {

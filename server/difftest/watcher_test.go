@@ -3,7 +3,9 @@ package difftest
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -20,6 +22,12 @@ type watcher struct {
 	db      *testkit.Database
 	conn    *pgconn.PgConn
 	results []*watched
+	// logged is the length of PostgreSQL's log at the start.
+	logged int
+}
+
+func newWatcher(t *testing.T, db *testkit.Database) *watcher {
+	return &watcher{t: t, db: db, conn: db.Connect().PgConn(), logged: len(db.Cluster.Log())}
 }
 
 type watched struct {
@@ -61,6 +69,26 @@ func (w *watcher) check(after string) (changed int) {
 func (w *watcher) finish() {
 	for _, r := range w.results {
 		w.expect(r, "the end", 0)
+	}
+}
+
+func (w *watcher) expectAllChanged() {
+	for _, r := range w.results {
+		if r.changes == 0 {
+			w.t.Errorf("nothing changed the result of %s", r.query.SQL)
+		}
+	}
+}
+
+var errorLine = regexp.MustCompile(`ERROR: .*\n.*`)
+
+// expectNoRejections reads the whole cluster's log, so it is not for a parallel test.
+// The engine answers a failed statement with a re-run, which would hide the fault.
+func (w *watcher) expectNoRejections() {
+	for _, failure := range errorLine.FindAllString(w.db.Cluster.Log()[w.logged:], -1) {
+		if !strings.Contains(failure, "canceling statement due to") {
+			w.t.Fatal(failure)
+		}
 	}
 }
 

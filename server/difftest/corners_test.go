@@ -1,0 +1,71 @@
+package difftest
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/pgreactive/pgreactive/server/testkit"
+)
+
+// smallTables have so few ids that most writes meet another table's rows.
+const smallTables = "CREATE TABLE a (id int PRIMARY KEY, up int, v int NOT NULL); CREATE TABLE b (LIKE a INCLUDING ALL); CREATE TABLE c (LIKE a INCLUDING ALL)"
+
+// churn checks the results after each of many transactions on smallTables, and returns how often one changed.
+func (w *watcher) churn(transactions int) (changed int) {
+	w.check("the start")
+	random := rand.New(rand.NewPCG(1, 1))
+	for range transactions {
+		var writes []string
+		for range 1 + random.IntN(4) {
+			table, id := "abc"[random.IntN(3)], random.IntN(4)
+			writes = append(writes, fmt.Sprintf("DELETE FROM %c WHERE id = %d", table, id))
+			if random.IntN(6) > 0 {
+				writes = append(writes, fmt.Sprintf("INSERT INTO %c VALUES (%d, nullif(%d, 4), %d)", table, id, random.IntN(5), random.IntN(4)))
+			}
+		}
+		w.db.Exec(strings.Join(writes, "; "))
+		changed += w.check(strings.Join(writes, "; "))
+	}
+	w.finish()
+	return changed
+}
+
+// corners are queries that the generator seldom or never makes.
+var corners = []struct{ strategy, sql string }{
+	// Each has a subquery of one row, yet has several rows itself.
+	{"rerun", "SELECT l.n, count(*) FROM a, LATERAL (SELECT count(*) AS n FROM b WHERE b.up = a.id) l GROUP BY l.n ORDER BY l.n LIMIT 1"},
+	{"rerun", "SELECT one.v, count(*) FROM a LEFT JOIN (SELECT * FROM b WHERE id = 1) one ON one.up = a.id GROUP BY one.v ORDER BY 1 LIMIT 1"},
+	{"incremental", "SELECT a.id, x.v, y.v FROM a, (SELECT 1 AS v) x FULL JOIN (SELECT 2 AS v) y ON x.v = y.v WHERE a.id = 1 ORDER BY 2, 3 LIMIT 1"},
+	{"incremental", "SELECT x.id FROM a x, LATERAL (SELECT id FROM b WHERE b.id = x.v) l WHERE x.id = l.id ORDER BY x.id DESC LIMIT 1"},
+	{"incremental", "SELECT x.id FROM a x, LATERAL (SELECT id FROM b WHERE b.id = x.up) l WHERE x.id = l.id ORDER BY x.v, x.id DESC"},
+}
+
+func TestCorners(t *testing.T) {
+	db := testkit.NewDatabase(t)
+	db.Exec(smallTables)
+	w, server := newWatcher(t, db), testkit.Serve(t, db)
+	for i, corner := range corners {
+		id := fmt.Sprint("q", i)
+		got := server.Register(id, corner.sql)
+		w.watch(testkit.Query{SQL: corner.sql}, server.Follow(id))
+		if strategyName(got.GetStrategy()) != corner.strategy {
+			t.Errorf("%s is not %s: %v", corner.sql, corner.strategy, got.GetDependencies())
+		}
+	}
+	w.churn(200)
+	w.expectAllChanged()
+	w.expectNoRejections()
+}
+
+func TestDeepNestingIsPlannedInTime(t *testing.T) {
+	db := testkit.NewDatabase(t)
+	db.Exec("CREATE TABLE wide (id int)")
+	sql := "TABLE wide"
+	for i := range 40 {
+		db.Exec(fmt.Sprintf("ALTER TABLE wide ADD c%d int", i))
+		sql = fmt.Sprintf("SELECT * FROM (%s) q WHERE c%d = 1", sql, i)
+	}
+	testkit.Serve(t, db).Register("q", sql+" ORDER BY id")
+}
