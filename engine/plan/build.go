@@ -146,7 +146,7 @@ func (b *builder) scoped(t *trace, key []fact) *Scoped {
 	}
 	for _, column := range columns {
 		scoped.Columns = append(scoped.Columns, column.column.Name)
-		scoped.Strict = scoped.Strict && (column.column.NotNull || slices.Contains(t.strict, column))
+		scoped.Strict = scoped.Strict && (column.notNull() || slices.Contains(t.strict, column))
 	}
 	return scoped
 }

@@ -98,7 +98,7 @@ func (it *item) determine(known map[*term]bool) bool {
 		if !it.query.determinedBy(inner) {
 			return false
 		}
-	} else if it.relation == nil || it.relation.Inherited || it.uniqueKey(where(given, func(t *term) bool { return t.column.NotNull })) == nil {
+	} else if it.relation == nil || it.relation.Inherited || it.uniqueKey(where(given, (*term).notNull)) == nil {
 		return false
 	}
 	for _, t := range it.terms {

@@ -38,7 +38,7 @@ type Relation struct {
 	Columns []Column `json:"columns"`
 	// Unwatchable says why triggers cannot see every change that matters; empty if they can.
 	Unwatchable string `json:"unwatchable"`
-	// Inherited is true if it has inheritance children, over which unique keys do not hold.
+	// Inherited is true if it has inheritance children, over which unique keys and NOT NULL do not hold.
 	Inherited bool `json:"inherited"`
 	// Selectable is true if the query's role may name it and read all its columns.
 	Selectable bool    `json:"selectable"`

@@ -49,6 +49,9 @@ func (t *term) origin() *term {
 	return t
 }
 
+// notNull reports whether a table's column holds no NULL. An inheritance child need not keep its parent's constraint.
+func (t *term) notNull() bool { return t.column.NotNull && !t.item.relation.Inherited }
+
 // readable reports whether the query's role may select the term.
 func (t *term) readable() bool {
 	for t.inner != nil && !t.ofView {

@@ -69,3 +69,15 @@ func TestDeepNestingIsPlannedInTime(t *testing.T) {
 	}
 	testkit.Serve(t, db).Register("q", sql+" ORDER BY id")
 }
+
+func TestAChildTableMayHoldNullsThatItsParentForbids(t *testing.T) {
+	db := testkit.NewDatabase(t)
+	db.Exec("CREATE TABLE parent (id int, v int); CREATE TABLE child () INHERITS (parent); ALTER TABLE ONLY parent ALTER id SET NOT NULL")
+	server, w := testkit.Serve(t, db), newWatcher(t, db)
+	const sql = "SELECT DISTINCT id FROM parent"
+	server.Register("q", sql)
+	w.watch(testkit.Query{SQL: sql}, server.Follow("q"))
+	w.check("the start")
+	db.Exec("INSERT INTO child VALUES (NULL, 1)")
+	w.check("a NULL in the child")
+}

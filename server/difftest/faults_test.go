@@ -22,7 +22,7 @@ var plantedFaults = []plantedFault{
 	{"only the first window counts", "rule_window.go", "range windows {", "range windows[:min(len(windows), 1)] {"},
 	{"DISTINCT ON keeps keys", "rule_distinct.go", "keys = q.entryTerms(q.tree.DistinctClause)", "q.entryTerms(q.tree.DistinctClause)"},
 	{"any type can be a key", "rule_table.go", "		it.terms = append(it.terms, t)", "		t.typ.Exact = t.typ.Exact || t.name == \"n\"\n		it.terms = append(it.terms, t)"},
-	{"a NULL key affects nothing", "build.go", "scoped.Strict && (column.column.NotNull ||", "scoped.Strict && (true ||"},
+	{"a NULL key affects nothing", "build.go", "scoped.Strict && (column.notNull() ||", "scoped.Strict && (true ||"},
 	{"a slice misses NULL keys", "output.go", "nulls&(1<<i) != 0", "nulls&(1<<i) != 0 && i > 0"},
 	{"lookups may form a cycle", "key.go", "return slices.Contains(later, earlier)", "return later == nil"},
 	{"a slice may hold a part of a choice", "key.go", "where(exposable, b.holdsWholeChoices)", "exposable"},
