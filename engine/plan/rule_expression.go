@@ -12,7 +12,7 @@ func (a *analysis) expression(tree any, n *namespace) (traces []*trace) {
 	walk(tree, func(node any) bool {
 		switch node := node.(type) {
 		case *pg.SubLink:
-			traces = append(traces, a.sublink(node, n, false)...)
+			traces = append(traces, a.sublink(node, n, func(*query) bool { return false })...)
 			return false
 		case *pg.ColumnRef:
 			a.mention(n.resolve(node))

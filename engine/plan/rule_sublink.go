@@ -5,9 +5,12 @@ import pg "github.com/pganalyze/pg_query_go/v5"
 // predicate is expression for a WHERE, an ON or a policy, where NULL counts as false.
 func (a *analysis) predicate(clause *pg.Node, n *namespace) []*trace {
 	if link := clause.GetSubLink(); link != nil {
-		return a.sublink(link, n, true)
+		return a.sublink(link, n, func(*query) bool { return true })
 	}
 	junction := clause.GetBoolExpr()
+	if junction.GetBoolop() == pg.BoolExprType_NOT_EXPR && junction.Args[0].GetSubLink() != nil {
+		return a.negatedSublink(junction.Args[0].GetSubLink(), n)
+	}
 	if junction == nil || junction.Boolop == pg.BoolExprType_NOT_EXPR {
 		return a.expression(clause, n)
 	}
@@ -20,7 +23,7 @@ func (a *analysis) predicate(clause *pg.Node, n *namespace) []*trace {
 
 // sublink is the rule for a subquery in an expression. Its value changes only for the outer rows that it is
 // correlated with. IN also ties it to the column tested, unless a NULL in it could turn false to NULL for every row.
-func (a *analysis) sublink(link *pg.SubLink, n *namespace, nullIsFalse bool) []*trace {
+func (a *analysis) sublink(link *pg.SubLink, n *namespace, nullIsHarmless func(*query) bool) []*trace {
 	if link.Testexpr.GetRowExpr() != nil && len(link.OperName) > 1 {
 		a.refuse(unreadable) // PostgreSQL prints the first column's operator for all of them
 	}
@@ -30,10 +33,10 @@ func (a *analysis) sublink(link *pg.SubLink, n *namespace, nullIsFalse bool) []*
 	a.sublinks[link] = q
 
 	reason := "no equality ties its subquery to a column of the outer query"
-	if isIn := link.SubLinkType == pg.SubLinkType_ANY_SUBLINK && len(link.OperName) == 0; isIn && nullIsFalse {
+	if isIn := link.SubLinkType == pg.SubLinkType_ANY_SUBLINK && len(link.OperName) == 0; isIn && nullIsHarmless(q) {
 		a.equateIn(link.Testexpr, q, n)
 	} else if isIn {
-		reason = "one NULL in the subquery of NOT IN changes every row; use NOT EXISTS"
+		reason = "one NULL in the subquery of NOT IN changes every row; use NOT EXISTS, or compare NOT NULL columns " + keyTypes
 	}
 	for _, t := range q.traces {
 		t.forget(reason, q.owns)

@@ -40,11 +40,31 @@ var corners = []struct{ strategy, sql string }{
 	{"incremental", "SELECT a.id, x.v, y.v FROM a, (SELECT 1 AS v) x FULL JOIN (SELECT 2 AS v) y ON x.v = y.v WHERE a.id = 1 ORDER BY 2, 3 LIMIT 1"},
 	{"incremental", "SELECT x.id FROM a x, LATERAL (SELECT id FROM b WHERE b.id = x.v) l WHERE x.id = l.id ORDER BY x.id DESC LIMIT 1"},
 	{"incremental", "SELECT x.id FROM a x, LATERAL (SELECT id FROM b WHERE b.id = x.up) l WHERE x.id = l.id ORDER BY x.v, x.id DESC"},
+
+	{"incremental", "SELECT id FROM a WHERE id NOT IN (SELECT v FROM b)"},
+	{"incremental", "SELECT id FROM a WHERE v NOT IN (SELECT v FROM a x WHERE x.up = 1)"},
+	{"incremental", "SELECT id FROM a WHERE id NOT IN (SELECT up FROM b WHERE up IS NOT NULL AND v > 0) OR up = 1"},
+	{"incremental", "SELECT id FROM a WHERE id NOT IN (SELECT b.v FROM b JOIN c ON c.id = b.up WHERE c.v <> a.v) ORDER BY v, id LIMIT 2"},
+	{"incremental", "SELECT id FROM a WHERE id NOT IN (SELECT v FROM b WHERE id NOT IN (SELECT v FROM c) GROUP BY v HAVING count(*) < 2)"},
+	{"incremental", "SELECT up, count(*), sum(v) FROM a WHERE v NOT IN (SELECT v FROM (SELECT * FROM b) x) GROUP BY up"},
+	{"incremental", "SELECT a.id, b.id FROM a LEFT JOIN b ON b.up = a.id AND b.v NOT IN (SELECT id FROM c WHERE v > 1)"},
+	{"incremental", "SELECT * FROM unmatched"},
+	{"rerun", "SELECT id FROM a WHERE id NOT IN (SELECT v FROM b ORDER BY id LIMIT 1)"},
+	{"rerun", "SELECT id FROM a WHERE id NOT IN (SELECT v FROM b UNION SELECT up FROM c)"},
+	// One side of each can be NULL.
+	{"rerun", "SELECT id FROM a WHERE id NOT IN (SELECT up FROM b)"},
+	{"rerun", "SELECT id FROM a WHERE id NOT IN (SELECT up FROM b WHERE v IS NOT NULL)"},
+	{"rerun", "SELECT id FROM a WHERE up NOT IN (SELECT id FROM b WHERE v = 1)"},
+	{"rerun", "SELECT id FROM a WHERE id NOT IN (SELECT c.v FROM b LEFT JOIN c ON c.id = b.v)"},
+	{"rerun", "SELECT id FROM a WHERE id NOT IN (SELECT v FROM (SELECT c.v FROM b FULL JOIN c ON c.id = b.v) x)"},
+	{"rerun", "SELECT a.id FROM a LEFT JOIN b ON b.id = a.up WHERE b.v NOT IN (SELECT id FROM c WHERE v = 1)"},
+	{"rerun", "SELECT id FROM a WHERE id NOT IN (SELECT v FROM b GROUP BY ROLLUP (v) HAVING count(*) < 4)"},
+	{"rerun", "SELECT v, (SELECT count(*) FROM b WHERE a.v NOT IN (SELECT id FROM c WHERE v = 1)) FROM a GROUP BY ROLLUP (v)"},
 }
 
 func TestCorners(t *testing.T) {
 	db := testkit.NewDatabase(t)
-	db.Exec(smallTables)
+	db.Exec(smallTables + "; CREATE VIEW unmatched AS SELECT id FROM a WHERE v NOT IN (SELECT v FROM b)")
 	w, server := newWatcher(t, db), testkit.Serve(t, db)
 	for i, corner := range corners {
 		id := fmt.Sprint("q", i)
@@ -57,6 +77,17 @@ func TestCorners(t *testing.T) {
 	w.churn(200)
 	w.expectAllChanged()
 	w.expectNoRejections()
+}
+
+func TestNotInFollowsADroppedConstraint(t *testing.T) {
+	db := testkit.NewDatabase(t)
+	db.Exec(smallTables + "; INSERT INTO a VALUES (1, 1, 1)")
+	server, query := testkit.Serve(t, db), testkit.Query{SQL: "SELECT id FROM a WHERE id NOT IN (SELECT v FROM b)"}
+	server.Register("q", query.SQL)
+	live := server.Follow("q")
+	db.Exec("ALTER TABLE b ALTER v DROP NOT NULL; INSERT INTO b VALUES (1, 1, NULL)")
+	live.Sync()
+	live.Expect(db, query)
 }
 
 func TestDeepNestingIsPlannedInTime(t *testing.T) {

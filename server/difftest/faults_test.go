@@ -3,6 +3,7 @@ package difftest
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +17,7 @@ var plantedFaults = []plantedFault{
 	{"an outer join keeps keys of its nullable side", "rule_join.go", `other side", right.owns)`, `other side", func(*term) bool { return false })`},
 	{"an outer join's condition holds of all rows", "trace.go", "return c.guard == nil ||", "return true ||"},
 	{"a full join keeps keys", "rule_join.go", "UNION ALL\", joined.owns)", "UNION ALL\", func(*term) bool { return false })"},
-	{"NOT IN is taken for IN", "rule_sublink.go", "isIn && nullIsFalse", "isIn"},
+	{"NOT IN is taken for IN", "rule_sublink.go", "isIn && nullIsHarmless(q)", "isIn"},
 	{"OR is taken for AND", "tree.go", "and.GetBoolop() != pg.BoolExprType_AND_EXPR", "and == nil || and.Boolop == pg.BoolExprType_NOT_EXPR"},
 	{"a nested LIMIT keeps keys", "rule_limit.go", "	if !q.limited() {", "	if true {"},
 	{"only the first window counts", "rule_window.go", "range windows {", "range windows[:min(len(windows), 1)] {"},
@@ -40,6 +41,19 @@ var plantedFaults = []plantedFault{
 	{"an enum sorts by its label", "sort.go", "	case k.typ.Enum:", "	case k.typ.Enum:\n		return column, result.ByteOrder\n	case false:"},
 }
 
+// rareFaults show only in queries that are written out in TestCorners and TestRoutingThroughJoins.
+var rareFaults = []plantedFault{
+	{"a lateral row is fixed before those that it reads", "choice.go", "!waits &&", "(waits || !waits) &&"},
+	{"a padded subquery is one group", "choice.go", "!it.padded ||", "true ||"},
+	{"a full join of single rows is one row", "rule_join.go", "before.owner.multiplies = true", ""},
+	{"NOT IN may test a NULL", "rule_not_in.go", " && tested.neverNull()", ""},
+	{"NOT IN may test an outer group", "rule_not_in.go", "n.owns(tested)", "tested != nil"},
+	{"NOT IN overlooks an outer join", "rule_not_in.go", " || t.item.padded", ""},
+	{"NOT IN overlooks a total", "rule_not_in.go", "!q.hasGroupingSets() && ", ""},
+	{"probes may form a cycle", "probe.go", "return slices.Contains(later, earlier)", "return later == nil"},
+	{"a probe keeps conditions on arguments", "probe.go", "return !varies(condition)", "return true"},
+}
+
 // plant returns the path of the fault's file, and the file's text with the fault.
 func (f plantedFault) plant(t *testing.T) (path, text string) {
 	t.Helper()
@@ -54,7 +68,7 @@ func (f plantedFault) plant(t *testing.T) (path, text string) {
 }
 
 func TestEachFaultCanBePlanted(t *testing.T) {
-	for _, fault := range plantedFaults {
+	for _, fault := range slices.Concat(plantedFaults, rareFaults) {
 		fault.plant(t)
 	}
 }

@@ -15,7 +15,12 @@ import (
 )
 
 func TestMutants(t *testing.T) {
-	for _, fault := range plantedFaults {
+	expectCaught(t, plantedFaults, "^TestDifferential$")
+	expectCaught(t, rareFaults, "^Test(Corners|RoutingThroughJoins)$")
+}
+
+func expectCaught(t *testing.T, faults []plantedFault, tests string) {
+	for _, fault := range faults {
 		t.Run(fault.name, func(t *testing.T) {
 			path, text := fault.plant(t)
 			mutant, overlay := filepath.Join(t.TempDir(), fault.file), filepath.Join(t.TempDir(), "overlay.json")
@@ -25,11 +30,11 @@ func TestMutants(t *testing.T) {
 			testkit.Must(t, os.WriteFile(overlay, replacements, 0o600))
 
 			output, _ := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-failfast",
-				"-run", "^TestDifferential$", ".", "-schemas", "44", "-queries", "60").CombinedOutput()
+				"-run", tests, ".", "-schemas", "44", "-queries", "60").CombinedOutput()
 			if !strings.Contains(string(output), wrongCopy) {
 				t.Fatalf("the fault was not caught:\n%s", output)
 			}
-			t.Logf("caught with %s", regexp.MustCompile(`seed=\d+`).Find(output))
+			t.Logf("caught by %s", regexp.MustCompile(`TestDifferential/seed=\d+|TestCorners|TestRouting\w+`).Find(output))
 		})
 	}
 }
