@@ -40,11 +40,15 @@ func TestDiffThenApplyGivesTheNewRows(t *testing.T) {
 	for round := range 4000 {
 		row := func() Row { return Row(fmt.Sprint(random.IntN(2 + round%40))) }
 		var before []Row
-		for range random.IntN(30) {
+		for range random.IntN(30 + round/10) {
 			before = append(before, row())
 		}
 		after := slices.Clone(before)
-		for range random.IntN(5) {
+		edits := random.IntN(5)
+		if round%100 == 0 {
+			edits = 4 * maxEdits
+		}
+		for range edits {
 			if len(after) > 0 && random.IntN(2) == 0 {
 				at := random.IntN(len(after))
 				after = slices.Delete(after, at, at+1)
@@ -52,7 +56,11 @@ func TestDiffThenApplyGivesTheNewRows(t *testing.T) {
 				after = slices.Insert(after, random.IntN(len(after)+1), row())
 			}
 		}
-		checkDelta(t, before, after, Diff(before, after, round%2 == 0), round%2 == 0)
+		delta := Diff(before, after, round%2 == 0)
+		checkDelta(t, before, after, delta, round%2 == 0)
+		if edits <= maxEdits && len(delta.Deleted)+len(delta.Inserted) > edits {
+			t.Fatalf("%d edits from %q to %q give %+v", edits, before, after, delta)
+		}
 	}
 }
 
