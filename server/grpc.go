@@ -10,7 +10,6 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 
-	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
 	"github.com/pgreactive/pgreactive/server/wire"
 )
 
@@ -42,10 +41,9 @@ func (s *Server) newAPIServer(options ...grpc.ServerOption) *grpc.Server {
 	server := grpc.NewServer(append(options,
 		grpc.ForceServerCodecV2(wire.NewCodec()),
 		grpc.MaxRecvMsgSize(maxRequestBytes),
-		grpc.UnaryInterceptor(s.interceptUnary),
 		grpc.StreamInterceptor(s.interceptStream),
 	)...)
-	pb.RegisterLiveQueryServiceServer(server, s.newService())
+	server.RegisterService(s.interceptedService(), s.newService())
 	grpc_health_v1.RegisterHealthServer(server, s.health)
 	return server
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
 	"net/http"
 	"net/url"
@@ -10,10 +11,12 @@ import (
 	"strings"
 	"time"
 
+	"connectrpc.com/connect"
 	"connectrpc.com/vanguard"
 	"connectrpc.com/vanguard/vanguardgrpc"
 	"github.com/rs/cors"
 	"go.uber.org/zap"
+	"google.golang.org/grpc/status"
 
 	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
 )
@@ -46,7 +49,7 @@ func (s *Server) webTransport() (transport, error) {
 	if s.certificate != nil {
 		tlsConfig = s.certificate.tlsConfig()
 	}
-	return s.transportOfHTTP(s.guardOrigins(s.prepareRequests(transcoder)), tlsConfig), nil
+	return s.transportOfHTTP(s.guardOrigins(s.prepareRequests(s.refuseEarly(transcoder))), tlsConfig), nil
 }
 
 func (s *Server) prepareRequests(next http.Handler) http.Handler {
@@ -60,6 +63,30 @@ func (s *Server) prepareRequests(next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, r)
 	}), maxRequestBytes)
+}
+
+// refuseEarly answers a caller whom intercept would refuse, because the transcoder decodes JSON before that runs.
+func (s *Server) refuseEarly(next http.Handler) http.Handler {
+	writer := connect.NewErrorWriter()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if method, ours := methodOf(r.URL.Path); ours {
+			if caller, err := s.admit(r.Context(), method, r.Host, r.Header.Get("Authorization")); err != nil {
+				_ = writer.Write(w, r, connectErrorOf(s.conclude(method, caller, err))) // fails only if the caller has gone
+				return
+			}
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func connectErrorOf(outcome *status.Status) *connect.Error {
+	failure := connect.NewError(connect.Code(outcome.Code()), errors.New(outcome.Message()))
+	for _, packed := range outcome.Proto().GetDetails() {
+		if detail, err := connect.NewErrorDetail(packed); err == nil {
+			failure.AddDetail(detail)
+		}
+	}
+	return failure
 }
 
 // guardOrigins refuses other origins outright. CORS alone only hides the response, after the call has run.

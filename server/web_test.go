@@ -2,9 +2,12 @@ package server_test
 
 import (
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -113,6 +116,48 @@ func TestRequestSizeIsLimitedAfterUnpacking(t *testing.T) {
 		testkit.Must(t, packer.Close())
 		if _, _, body := send(t, &http.Transport{}, http.MethodPost, url, packed.String(), "Content-Encoding", "gzip"); !strings.Contains(body, want) {
 			t.Errorf("%d bytes got %s", size, body)
+		}
+	}
+}
+
+// Decoded, a list takes many times the memory of its text.
+func TestARefusedCallersRequestIsNotDecoded(t *testing.T) {
+	_, replica := serve(t, testkit.WithTokens)
+	allocations := func(call func()) uint64 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		call()
+		runtime.ReadMemStats(&after)
+		return after.Mallocs - before.Mallocs
+	}
+	const elements = 100_000
+	request := &pb.SubscribeRequest{Parameters: slices.Repeat([]*pb.Parameter{{}}, elements)}
+	text := `{"parameters": [{}` + strings.Repeat(",{}", elements) + "]}"
+	url := "http://" + replica.HTTP + pb.LiveQueryService_Subscribe_FullMethodName
+	for reason, token := range map[string]string{"TOKEN_INVALID": "none", "ADMIN_REQUIRED": testkit.Token(claims{"sub": "u1"})} {
+		client := testkit.Dial(t, replica.GRPC, token)
+		web := connect.NewClient[pb.SubscribeRequest, pb.SubscribeResponse](httpClient(t, &http.Transport{}), url, connect.WithGRPCWeb())
+		for protocol, call := range map[string]func() bool{
+			"gRPC": func() bool { return testkit.Reason(subscribeError(t, client, request)) == reason },
+			"gRPC-Web": func() bool {
+				message := connect.NewRequest(request)
+				message.Header().Set("Authorization", "Bearer "+token)
+				_, err := web.CallUnary(testkit.Context(t), message)
+				return webReason(err) == reason
+			},
+			"JSON": func() bool {
+				var packed strings.Builder
+				packer := gzip.NewWriter(&packed)
+				_, err := io.WriteString(packer, text)
+				testkit.Must(t, errors.Join(err, packer.Close()))
+				code, _, _ := send(t, &http.Transport{}, http.MethodPost, url, packed.String(), "Content-Encoding", "gzip", "Authorization", "Bearer "+token)
+				return code == http.StatusUnauthorized || code == http.StatusForbidden
+			},
+		} {
+			var refused bool
+			if count := allocations(func() { refused = call() }); !refused || count > elements/2 {
+				t.Errorf("%s, %s: %d allocations (refused: %t)", protocol, reason, count, refused)
+			}
 		}
 	}
 }
