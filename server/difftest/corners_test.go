@@ -59,7 +59,7 @@ var corners = []struct{ strategy, sql string }{
 	{"rerun", "SELECT id FROM a WHERE id NOT IN (SELECT v FROM (SELECT c.v FROM b FULL JOIN c ON c.id = b.v) x)"},
 	{"rerun", "SELECT a.id FROM a LEFT JOIN b ON b.id = a.up WHERE b.v NOT IN (SELECT id FROM c WHERE v = 1)"},
 	{"rerun", "SELECT id FROM a WHERE id NOT IN (SELECT v FROM b GROUP BY ROLLUP (v) HAVING count(*) < 4)"},
-	{"rerun", "SELECT v, (SELECT count(*) FROM b WHERE a.v NOT IN (SELECT id FROM c WHERE v = 1)) FROM a GROUP BY ROLLUP (v)"},
+	{"rerun", "SELECT v, (SELECT count(*) FROM b WHERE a.v NOT IN (SELECT id FROM c WHERE v = 1)) FROM a GROUP BY ROLLUP (v) ORDER BY 1 DESC LIMIT 2"},
 }
 
 func TestCorners(t *testing.T) {
