@@ -19,6 +19,10 @@ type item struct {
 	traces []*trace
 	// searchable is true if a lookup may pass through it.
 	searchable bool
+	// lateral are the items beside it that its query may read.
+	lateral []*item
+	// padded is true once an outer join may have filled it with NULLs.
+	padded bool
 }
 
 // term is a column of an item. The zero term is a value about which nothing is known.
@@ -44,6 +48,9 @@ func (t *term) origin() *term {
 	}
 	return t
 }
+
+// notNull reports whether a table's column holds no NULL. An inheritance child need not keep its parent's constraint.
+func (t *term) notNull() bool { return t.column.NotNull && !t.item.relation.Inherited }
 
 // readable reports whether the query's role may select the term.
 func (t *term) readable() bool {
