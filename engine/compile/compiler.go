@@ -11,6 +11,7 @@ import (
 
 	"github.com/pgreactive/pgreactive/engine/fault"
 	"github.com/pgreactive/pgreactive/engine/pg"
+	"github.com/pgreactive/pgreactive/engine/plan"
 )
 
 const (
@@ -23,14 +24,14 @@ const (
 type Compiler struct {
 	pool    *pgxpool.Pool
 	queries *lru.Cache[Key, *Query]
-	texts   *lru.Cache[string, *parsed]
+	texts   *lru.Cache[string, plan.Statement]
 }
 
 // NewCompiler returns a compiler that works on the pool's sessions.
 func NewCompiler(pool *pgxpool.Pool) *Compiler {
 	c := &Compiler{pool: pool}
 	c.queries, _ = lru.New[Key, *Query](maxQueries) // it fails only for a size below 1
-	c.texts, _ = lru.New[string, *parsed](maxTexts)
+	c.texts, _ = lru.New[string, plan.Statement](maxTexts)
 	return c
 }
 

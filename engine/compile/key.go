@@ -36,24 +36,14 @@ func (f Form) Bind(binding subscription.Binding) subscription.Binding {
 	return subscription.Binding{Arguments: slices.Concat(binding.Arguments, f.Constants), Claims: binding.Claims}
 }
 
-// parsed is all that is needed of a query's parse tree.
-type parsed struct {
-	plan.Statement
-	lifted              string
-	constants, compared []string
-}
-
-func (c *Compiler) parse(text string) (known *parsed, err error) {
-	if known, _ = c.texts.Get(text); known != nil {
-		return known, nil
+func (c *Compiler) parse(text string) (statement plan.Statement, err error) {
+	statement, known := c.texts.Get(text)
+	if !known {
+		if statement, err = plan.Check(text); err == nil {
+			c.texts.Add(text, statement)
+		}
 	}
-	known = &parsed{}
-	if known.Statement, err = plan.Check(text); err != nil {
-		return nil, err
-	}
-	known.lifted, known.constants, known.compared = plan.Lift(known.Statement)
-	c.texts.Add(text, known)
-	return known, nil
+	return statement, err
 }
 
 // ParseAhead has Forms remember the texts of many definitions, using all cores.
@@ -86,6 +76,6 @@ func (c *Compiler) Forms(definition *subscription.Definition) (lifted, literal F
 	}
 	literal.Key = Key{statement.Text, definition.SearchPath, definition.Role, definition.Mode == subscription.Notify}
 	lifted.Key = literal.Key
-	lifted.Text, lifted.Constants, lifted.compared = statement.lifted, statement.constants, statement.compared
+	lifted.Text, lifted.Constants, lifted.compared = statement.Lifted.Text, statement.Lifted.Constants, statement.Lifted.Columns
 	return lifted, literal, nil
 }

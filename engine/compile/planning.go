@@ -94,7 +94,7 @@ func (c *compilation) verify(ctx context.Context) error {
 	}
 	failures := []error{prepare(built.Run, c.query.ParameterTypes, 0), prepare(built.Operands, c.query.ParameterTypes, -1)}
 	for _, scope := range built.Scopes {
-		failures = append(failures, prepare(scope.Slice(0), nil, 1))
+		failures = append(failures, prepare(scope.Slice(0), nil, 1), prepare(scope.PrunedSlice, nil, 1))
 	}
 	for _, source := range built.Sources {
 		if source.Probe != nil {

@@ -9,8 +9,8 @@ import (
 // batch builds the inputs of a batch statement. See the package comment.
 type batch struct {
 	parameters int
-	// inputs are the typed inputs, in order.
-	inputs []string
+	// casts give the inputs their types, in order.
+	casts []string
 }
 
 const batchTag = "pgr_batch.c0"
@@ -26,13 +26,12 @@ func newBatch(in *Input) *batch {
 
 // input adds an input, and returns SQL for its value.
 func (b *batch) input(typ Type) string {
-	name := cellName(len(b.inputs))
-	cast := name + "::" + typ.Name
+	cast := "::" + typ.Name
 	if typ.Collation != "" {
 		cast += " COLLATE " + typ.Collation
 	}
-	b.inputs = append(b.inputs, cast+" AS "+name)
-	return "pgr_batch." + name
+	b.casts = append(b.casts, cast)
+	return "pgr_batch." + cellName(len(b.casts)-1)
 }
 
 // key adds an input of a type wide enough for a key from either side of a join.
@@ -40,16 +39,28 @@ func (b *batch) key(typ Type) string { return b.input(Type{Name: typ.family()}) 
 
 // statement returns a SELECT, whose rest follows the first entry of its FROM clause, the batch. Both may use the query's $n.
 func (b *batch) statement(head, rest string) string {
-	arrays := make([]string, len(b.inputs))
-	for i := range arrays {
-		arrays[i] = "$" + strconv.Itoa(i+1) + "::text[]"
+	var typed, arrays []string
+	for i, cast := range b.casts {
+		typed, arrays = append(typed, cellName(i)+cast+" AS "+cellName(i)), append(arrays, "$"+strconv.Itoa(i+1)+"::text[]")
 	}
+	// OFFSET 0 makes the casts happen once, so that a key reaches the query as a plain value that an index can take.
+	return b.around(head, fmt.Sprintf("%s FROM unnest(%s) u%s OFFSET 0", list(typed), list(arrays), cellNames(len(arrays))), rest)
+}
+
+// singleStatement is statement for a batch of one, whose inputs are values and not arrays.
+func (b *batch) singleStatement(head, rest string) string {
+	var typed []string
+	for i, cast := range b.casts {
+		typed = append(typed, "$"+strconv.Itoa(i+1)+cast+" AS "+cellName(i))
+	}
+	return b.around(head, list(typed), rest)
+}
+
+func (b *batch) around(head, inputs, rest string) string {
 	bind := func(sql string) string {
 		return replaceParameters(sql, b.parameters, func(number int) string { return "pgr_batch." + cellName(number) })
 	}
-	// OFFSET 0 makes the casts happen once, so that a key reaches the query as a plain value that an index can take.
-	return fmt.Sprintf("%s FROM (SELECT %s FROM unnest(%s) u%s OFFSET 0) pgr_batch%s",
-		bind(head), list(b.inputs), list(arrays), cellNames(len(arrays)), bind(rest))
+	return fmt.Sprintf("%s FROM (SELECT %s) pgr_batch%s", bind(head), inputs, bind(rest))
 }
 
 // forEach returns a further FROM entry, which runs a query once for each row before it.

@@ -110,14 +110,27 @@ func (b *builder) incremental(order []sortKey, top *Top) map[*trace]Source {
 	b.chooseProbes()
 	source := b.output.source()
 	p.Run = b.output.run(b.in, source, orderSQL(order), top)
-	for _, key := range b.scopes {
-		scope := Scope{Slice: b.output.slicer(b.in, source, key)}
-		for _, part := range key {
-			scope.Cells = append(scope.Cells, part.cell)
-		}
-		p.Scopes = append(p.Scopes, scope)
+	for i, key := range b.scopes {
+		p.Scopes = append(p.Scopes, b.output.scope(b.in, source, key, b.prunes(i, sources)))
 	}
 	return sources
+}
+
+// prunes reports whether a scope's key holds the whole partition key of the query's only partitioned table.
+func (b *builder) prunes(scope int, sources map[*trace]Source) bool {
+	partitioned := where(b.changes(), func(t *trace) bool { return t.table.relation.PartitionKey != nil })
+	if len(partitioned) != 1 {
+		return false
+	}
+	t := partitioned[0]
+	scoped := sources[t].Scoped
+	return scoped != nil && scoped.Scope == scope && !slices.ContainsFunc(t.table.relation.PartitionKey, func(name string) bool {
+		// A key that reaches the table through an equality may do so only at run time.
+		return !slices.ContainsFunc(t.key, func(f fact) bool {
+			own := f.term.origin()
+			return own != nil && own.item == t.table && own.column.Name == name
+		})
+	})
 }
 
 // changes returns the trace of each occurrence of a table.

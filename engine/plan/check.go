@@ -19,6 +19,7 @@ type Statement struct {
 	Text string
 	// Parameters is the highest $n.
 	Parameters int
+	Lifted     Lifted
 }
 
 const (
@@ -44,7 +45,7 @@ func Check(sql string) (Statement, error) {
 	if len(tokens) == 0 {
 		return Statement{}, notASelect("no statement")
 	}
-	statement := Statement{Text: text}
+	statement := Statement{Text: text, Lifted: Lifted{Text: text}}
 	for _, t := range tokens {
 		if t.kind == semicolon {
 			return Statement{}, notASelect("several statements")
@@ -58,7 +59,7 @@ func Check(sql string) (Statement, error) {
 	var found string
 	switch tree, err := parseSelect(text); {
 	case err == nil:
-		found = writeInTree(tree)
+		found, statement.Lifted = writeInTree(tree), statement.lift(tree, tokens)
 	case errors.Is(err, errNotOneSelect):
 		found = strings.ToUpper(tokens[0].text)
 		if tokens[0].kind == pg.Token_WITH {

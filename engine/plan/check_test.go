@@ -2,6 +2,7 @@ package plan
 
 import (
 	"errors"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -10,7 +11,10 @@ import (
 
 const newerSyntax = "SELECT * FROM JSON_TABLE('[]', '$[*]' COLUMNS (v int PATH '$')) j"
 
-var accepted = map[string]Statement{
+var accepted = map[string]struct {
+	text       string
+	parameters int
+}{
 	"SELECT 1":                          {"SELECT 1", 0},
 	"/* a; */ select ';' ; -- the end":  {"/* a; */ select ';' ", 0},
 	";; TABLE t;;":                      {"   TABLE t", 0},
@@ -46,7 +50,7 @@ var refused = map[string]fault.Reason{
 
 func TestCheck(t *testing.T) {
 	for sql, want := range accepted {
-		if got, err := Check(sql); err != nil || got != want {
+		if got, err := Check(sql); err != nil || got.Text != want.text || got.Parameters != want.parameters {
 			t.Errorf("Check(%q) = %+v, %v; want %+v", sql, got, err, want)
 		}
 	}
@@ -77,7 +81,7 @@ func FuzzCheck(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if again, err := Check(statement.Text); err != nil || again != statement {
+		if again, err := Check(statement.Text); err != nil || !reflect.DeepEqual(again, statement) {
 			t.Fatalf("checked again, %q gives %+v, %v", statement.Text, again, err)
 		}
 		text := WithPlaceholders(statement.Text, strings.Fields(strings.Repeat("text ", statement.Parameters)))

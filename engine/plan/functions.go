@@ -41,18 +41,12 @@ func isRepeatable(function Function, in *Input) bool {
 		return !slices.ContainsFunc(reachedTexts(in), readsOtherSettings)
 	case function.BuiltIn:
 		return function.Volatility == "i" || isSettledBuiltIn(function.Name)
-	case function.Language != "sql" && function.Language != "plpgsql" || function.Body == "":
-		return function.Volatility == "i"
 	case function.Volatility == "i":
-		// People mark table lookups IMMUTABLE to use them in an index.
-		return !namesTable(function.Body)
+		return true
+	case function.Body == "":
+		return false
 	}
 	return isSelfContained(function.Body)
-}
-
-func namesTable(body string) bool {
-	tree, err := parseSelect(body)
-	return err == nil && contains[*pg.RangeVar](tree)
 }
 
 // readsOtherSettings reports whether a text calls current_setting for anything but the caller's claims.

@@ -1,6 +1,10 @@
 package plan
 
-import "testing"
+import (
+	"testing"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+)
 
 var bodies = map[string]bool{
 	"select nullif(current_setting('request.jwt.claims', true), '')::jsonb ->> 'sub'": true,
@@ -36,4 +40,9 @@ func FuzzIsSelfContained(f *testing.F) {
 			t.Fatalf("accepted %q", body)
 		}
 	})
+}
+
+func namesTable(body string) bool {
+	tree, err := parseSelect(body)
+	return err == nil && contains[*pg.RangeVar](tree)
 }

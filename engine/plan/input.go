@@ -40,6 +40,8 @@ type Relation struct {
 	Unwatchable string `json:"unwatchable"`
 	// Inherited is true if it has inheritance children, over which unique keys and NOT NULL do not hold.
 	Inherited bool `json:"inherited"`
+	// PartitionKey holds the columns by which it or any partition is divided; "" stands for an expression.
+	PartitionKey []string `json:"partition_key"`
 	// Selectable is true if the query's role may name it and read all its columns.
 	Selectable bool    `json:"selectable"`
 	Indexes    []Index `json:"indexes"`
@@ -104,11 +106,10 @@ type Function struct {
 	// Arity is the number of arguments that it declares.
 	Arity   int  `json:"arity"`
 	BuiltIn bool `json:"built_in"`
-	// Kind and Volatility are pg_proc.prokind and provolatile.
+	// Kind and Volatility are as in pg_proc, but an "immutable" function that seems to read a table is stable.
 	Kind       string `json:"kind"`
 	Volatility string `json:"volatility"`
 	ReturnsSet bool   `json:"returns_set"`
-	Language   string `json:"language"`
 	// Body is the source of an SQL or PL/pgSQL function that is not built in.
 	Body string `json:"body"`
 }

@@ -12,14 +12,17 @@ import (
 // mirrored maps each comparison to the one that holds with its sides swapped.
 var mirrored = map[string]string{"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
-// Lift turns the constants that a query's WHERE compares its columns with into further $n, so that queries
-// which differ only in those share one plan. It also returns the constants, and the columns compared.
-func Lift(s Statement) (text string, arguments, columns []string) {
-	tree, err := parseSelect(s.Text)
-	if err != nil {
-		return s.Text, nil, nil
-	}
-	tokens, _ := scan(s.Text) // it parsed
+// Lifted is a query in which the constants that WHERE compares its columns with
+// have become further $n, so that queries which differ only in those share one plan.
+type Lifted struct {
+	Text      string
+	Constants []string
+	// Columns are those that the constants were compared with.
+	Columns []string
+}
+
+func (s Statement) lift(tree *pg.SelectStmt, tokens []token) Lifted {
+	var constants, columns []string
 	var literals []literal
 	for _, condition := range conjuncts(tree.WhereClause) {
 		column, operands := comparedConstants(condition.GetAExpr())
@@ -37,9 +40,9 @@ func Lift(s Statement) (text string, arguments, columns []string) {
 	splices := make([]splice, len(literals))
 	for i, l := range literals {
 		splices[i] = splice{l.start, l.end, "($" + strconv.Itoa(s.Parameters+i+1) + l.cast + ")"}
-		arguments = append(arguments, l.value)
+		constants = append(constants, l.value)
 	}
-	return applySplices(s.Text, splices), arguments, slices.Compact(columns)
+	return Lifted{applySplices(s.Text, splices), constants, slices.Compact(columns)}
 }
 
 // comparedConstants returns the name of the column that a condition tests, and what it tests it against.

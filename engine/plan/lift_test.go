@@ -33,7 +33,7 @@ func TestLift(t *testing.T) {
 		if c.lifted == "" {
 			c.lifted = c.condition
 		}
-		text, arguments, columns := Lift(statement)
+		text, arguments, columns := statement.Lifted.Text, statement.Lifted.Constants, statement.Lifted.Columns
 		if text != liftedSelect+c.lifted || strings.Join(arguments, "|") != c.arguments || strings.Join(columns, "|") != c.columns {
 			t.Errorf("%s gives %s, %q, %q", c.condition, text, arguments, columns)
 		}
@@ -50,7 +50,7 @@ func FuzzLift(f *testing.F) {
 		if err != nil {
 			return
 		}
-		text, arguments, _ := Lift(statement)
+		text, arguments := statement.Lifted.Text, statement.Lifted.Constants
 		tokens, err := scan(text)
 		if err != nil {
 			t.Fatalf("%q: %v", text, err)

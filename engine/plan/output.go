@@ -48,10 +48,10 @@ type keyCell struct {
 	typ  Type
 }
 
-// slicer returns Scope.Slice. It keeps only text, so that a plan does not hold on to the trees.
-func (o *output) slicer(in *Input, source string, key []keyCell) func(nulls uint64) string {
+// scope returns the Scope of a key. It keeps only text, so that a plan does not hold on to the trees.
+func (o *output) scope(in *Input, source string, key []keyCell, prunes bool) (scope Scope) {
 	cells, types := slices.Clone(o.cells), &Input{ParameterTypes: in.ParameterTypes}
-	return func(nulls uint64) string {
+	slice := func(nulls uint64, statement func(*batch, string, string) string) string {
 		inputs := newBatch(types)
 		conditions := make([]string, len(key))
 		for i, part := range key {
@@ -60,9 +60,17 @@ func (o *output) slicer(in *Input, source string, key []keyCell) func(nulls uint
 				conditions[i] = cells[part.cell] + " IS NULL"
 			}
 		}
-		slice := "SELECT " + list(cells) + " FROM " + source + whereAll(conditions)
-		return inputs.statement("SELECT "+batchTag+", s.*", forEach(slice, "s", len(cells)))
+		rows := "SELECT " + list(cells) + " FROM " + source + whereAll(conditions)
+		return statement(inputs, "SELECT "+batchTag+", s.*", forEach(rows, "s", len(cells)))
 	}
+	scope.Slice = func(nulls uint64) string { return slice(nulls, (*batch).statement) }
+	if prunes {
+		scope.PrunedSlice = slice(0, (*batch).singleStatement)
+	}
+	for _, part := range key {
+		scope.Cells = append(scope.Cells, part.cell)
+	}
+	return scope
 }
 
 // run returns Plan.Run.

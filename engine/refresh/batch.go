@@ -22,8 +22,11 @@ type batch struct {
 	maxRowBytes int
 	works       []*work
 	// calls is the next round.
-	calls        []*call
-	operandReads []pg.Statement
+	calls []*call
+	// singles are the round's statements that are for one view each.
+	singles []pg.Statement
+	// pruned counts the slices that have been read one by one.
+	pruned int
 	// combined are slices that the last round tried to compute without reading them.
 	combined []*slice
 	// ranked is true once the last round, for an order that only PostgreSQL knows, has been asked for.
@@ -83,6 +86,9 @@ func (b *batch) want(w *work, key sliceKey) {
 func (b *batch) read(s *slice) {
 	scope := b.shape.query.Plan.Scopes[s.scope]
 	key := callKey{purpose: reading, scope: s.scope, nulls: nullsOf(s.key, len(scope.Cells))}
+	if key.nulls == 0 && scope.PrunedSlice != "" && b.readPruned(s, scope) {
+		return
+	}
 	c := b.call(key, b.shape.router.sliceSQL(key, scope), b.collect)
 	c.add(c.target(s), cells(s.key, len(scope.Cells)))
 }
@@ -118,11 +124,11 @@ func (b *batch) nextRound() (statements []pg.Statement, more bool) {
 		b.combined = nil
 	}
 	query := b.shape.query
-	if more = query.Plan.Rankings != nil && !b.ranked; more && b.err == nil && len(b.calls) == 0 {
+	if more = query.Plan.Rankings != nil && !b.ranked; more && b.err == nil && len(b.calls)+len(b.singles) == 0 {
 		b.rank()
 		b.ranked, more = true, false
 	}
-	if b.err != nil || len(b.calls)+len(b.operandReads) == 0 {
+	if b.err != nil || len(b.calls)+len(b.singles) == 0 {
 		return nil, false
 	}
 	statements = append(statements, query.Session(b.claims, b.shape.budget.timeout(b), tickLockTimeout))
@@ -136,6 +142,6 @@ func (b *batch) nextRound() (statements []pg.Statement, more bool) {
 		}
 		statements, more = append(statements, statement), more || c.continues
 	}
-	statements, b.calls, b.operandReads = append(statements, b.operandReads...), nil, nil
+	statements, b.calls, b.singles = append(statements, b.singles...), nil, nil
 	return statements, more
 }

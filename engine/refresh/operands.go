@@ -12,6 +12,6 @@ func (b *batch) readOperands(w *work) {
 	if slices.ContainsFunc(w.touches, func(t touch) bool { return t.source.ChangesOperands }) {
 		var statement pg.Statement
 		statement, w.operands = rerun.ReadOperands(b.shape.query, w.view.binding)
-		b.operandReads = append(b.operandReads, statement)
+		b.singles = append(b.singles, statement)
 	}
 }

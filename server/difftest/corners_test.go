@@ -112,3 +112,19 @@ func TestAChildTableMayHoldNullsThatItsParentForbids(t *testing.T) {
 	db.Exec("INSERT INTO child VALUES (NULL, 1)")
 	w.check("a NULL in the child")
 }
+
+func TestOldRowsMayBreakANotNullThatIsNotValid(t *testing.T) {
+	db := testkit.NewDatabase(t)
+	if db.Cluster.Version < 18 {
+		t.Skip("NOT NULL can be NOT VALID from PostgreSQL 18")
+	}
+	db.Exec(smallTables + "; INSERT INTO a VALUES (1, 1, 1); INSERT INTO b VALUES (1, NULL, 1); ALTER TABLE b ADD NOT NULL up NOT VALID")
+	server, w := testkit.Serve(t, db), newWatcher(t, db)
+	for i, sql := range []string{"SELECT DISTINCT up FROM b", "SELECT id FROM a WHERE id NOT IN (SELECT up FROM b)"} {
+		server.Register(fmt.Sprint("q", i), sql)
+		w.watch(testkit.Query{SQL: sql}, server.Follow(fmt.Sprint("q", i)))
+	}
+	w.check("the start")
+	db.Exec("DELETE FROM b")
+	w.check("the NULL has gone")
+}

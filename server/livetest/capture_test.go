@@ -168,3 +168,39 @@ func TestNotifyModeIgnoresUnreadColumns(t *testing.T) {
 	_, err := s.server.FetchAll("n")
 	wantReason(t, err, "QUERY_FAILED")
 }
+
+func TestFewKeysOfManyPartitionsAreReadOneByOne(t *testing.T) {
+	s := newScene(t, `CREATE TABLE names (id int PRIMARY KEY, name text); INSERT INTO names SELECT g, 'n' || g FROM generate_series(0, 9) g;
+		CREATE TABLE p (day date, id int, v int, PRIMARY KEY (id, day)) PARTITION BY RANGE (day);
+		DO $$BEGIN FOR i IN 0..129 LOOP
+			EXECUTE format('CREATE TABLE p%s PARTITION OF p FOR VALUES FROM (%L) TO (%L)', i, date '2024-01-01' + i, date '2024-01-02' + i);
+		END LOOP; END$$;
+		INSERT INTO p SELECT date '2024-01-01' + g % 130, g, g % 10 FROM generate_series(1, 400) g`,
+		"SELECT day, p.id, name FROM p JOIN names ON names.id = v WHERE v < 9 ORDER BY name, p.id")
+	s.write("UPDATE p SET v = 5 WHERE id = 1")
+	// With another partition locked, only a plan for the key's own partition can refresh the result.
+	locker := hold(t, s.db, "LOCK p77")
+	s.db.Exec("UPDATE p2 SET v = 6 WHERE id = 2")
+	s.Next()
+	exec(t, locker, "COMMIT")
+	s.await()
+	s.write("UPDATE p SET day = day + 1, v = v + 1 WHERE id = 3")
+	s.write("UPDATE p SET v = 0 WHERE id < 20; UPDATE names SET name = 'a' WHERE id = 0")
+}
+
+func TestImmutableFunctionsThatReadTablesArePolled(t *testing.T) {
+	s := newScene(t, simpleTable+`CREATE TABLE "Rate" AS SELECT 2 AS r;
+		CREATE FUNCTION atomic_rate() RETURNS int IMMUTABLE BEGIN ATOMIC SELECT r FROM "Rate"; END;
+		CREATE FUNCTION rate(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$BEGIN RETURN (SELECT r FROM public."Rate"); END$$;
+		CREATE FUNCTION scaled(v int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN v * RATE(v); END';
+		CREATE FUNCTION pure(v int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$BEGIN -- not from t
+			RETURN CASE WHEN v > 0 THEN pure(v - 1) ELSE (SELECT max(n) FROM generate_series(1, 3) n) END; END$$`, "SELECT id, pure(v) FROM t")
+	s.awaitStrategy(pb.Strategy_STRATEGY_INCREMENTAL)
+	for _, expression := range []string{"v * atomic_rate()", "v * rate(1)", "scaled(v)"} {
+		s.query.SQL = "SELECT id, " + expression + " FROM t"
+		if strategy := s.server.Register("q", s.query.SQL).GetStrategy(); strategy != pb.Strategy_STRATEGY_POLL {
+			t.Errorf("%s is %v", expression, strategy)
+		}
+		s.write(`UPDATE "Rate" SET r = r + 1`)
+	}
+}

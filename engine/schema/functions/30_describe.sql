@@ -7,7 +7,10 @@ BEGIN
         'oid', c.oid::bigint, 'schema', n.nspname, 'name', c.relname, 'kind', c.relkind,
         'columns', (
             SELECT jsonb_agg(jsonb_build_object(
-                'name', attname, 'type', pgr.describe_type(atttypid, attcollation), 'not_null', attnotnull,
+                'name', attname, 'type', pgr.describe_type(atttypid, attcollation),
+                -- From PostgreSQL 18, old rows may break a NOT NULL that is NOT VALID.
+                'not_null', attnotnull AND NOT EXISTS (
+                    SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'n' AND conkey = ARRAY[attnum] AND NOT convalidated),
                 'read', read && ARRAY[0, attnum]) ORDER BY attnum)
             FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
         'unwatchable', CASE
@@ -20,6 +23,9 @@ BEGIN
             WHEN m.has_foreign THEN 'it has a foreign partition or child, and no trigger sees writes on a foreign server' END,
         'inherited', c.relkind = 'r' AND m.count > 1,
         'members', m.tables,
+        'partition_key', CASE c.relkind WHEN 'p' THEN ARRAY(
+            SELECT DISTINCT coalesce(attname, '') FROM pgr.members(c.oid) JOIN pg_partitioned_table ON partrelid = member
+            CROSS JOIN unnest(partattrs::int2[]) part LEFT JOIN pg_attribute ON attrelid = member AND attnum = part) END,
         'selectable', has_schema_privilege(invoker, n.oid, 'USAGE') AND has_table_privilege(invoker, c.oid, 'SELECT')
                       AND has_schema_privilege(n.oid, 'USAGE'),
         'indexes', (
@@ -66,13 +72,14 @@ BEGIN
         FROM reached r LEFT JOIN unnest(r.columns) attnum ON true
         WHERE r.relation <> probe GROUP BY r.relation),
     functions AS MATERIALIZED (
-        SELECT p.*, p.oid < 16384 AS built_in FROM pg_proc p
+        SELECT p.*, p.oid < 16384 AS built_in, pgr.volatility(p) AS volatility, CASE WHEN p.oid >= 16384 THEN pgr.body(p) END AS body
+        FROM pg_proc p
         WHERE p.oid = ANY ((SELECT pgr.called_functions(trees) FROM code)::oid[]) AND p.oid <> 'pgr.param'::regproc
           AND (p.oid >= 16384 OR p.provolatile <> 'i' OR p.prokind <> 'f' OR p.proretset)),
     -- A policy's own functions are meant to see more than its users do.
     hidden_readers AS MATERIALIZED (
         SELECT DISTINCT CASE WHEN prosecdef THEN proowner ELSE invoker END AS reader FROM functions
-        WHERE CASE WHEN built_in THEN proname LIKE '%\_to\_xml%' ELSE provolatile <> 'i' END
+        WHERE CASE WHEN built_in THEN proname LIKE '%\_to\_xml%' ELSE volatility <> 'i' END
           AND oid = ANY ((SELECT pgr.called_functions(string_agg(tree, ' ')) FROM evaluated WHERE policy IS NULL)::oid[]))
     SELECT jsonb_build_object(
         'resolved', pg_get_viewdef(probe),
@@ -85,10 +92,8 @@ BEGIN
         'functions', (
             SELECT jsonb_agg(jsonb_build_object(
                 'schema', (SELECT nspname FROM pg_namespace WHERE oid = f.pronamespace), 'name', f.proname, 'arity', f.pronargs,
-                'built_in', f.built_in, 'kind', f.prokind, 'volatility', f.provolatile, 'returns_set', f.proretset, 'language', l.lanname,
-                'body', CASE WHEN NOT f.built_in AND l.lanname IN ('sql', 'plpgsql')
-                             THEN coalesce(pg_get_function_sqlbody(f.oid), f.prosrc) END))
-            FROM functions f JOIN pg_language l ON l.oid = f.prolang),
+                'built_in', f.built_in, 'kind', f.prokind, 'volatility', f.volatility, 'returns_set', f.proretset, 'body', f.body))
+            FROM functions f),
         'reads_clock', trees ~ '\{SQLVALUEFUNCTION :op [0-8] ',
         'samples', trees LIKE '%{TABLESAMPLECLAUSE %',
         'bypassed_tables', ARRAY(
