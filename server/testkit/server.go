@@ -78,9 +78,6 @@ func WithTokens(config *server.Config) { config.Access.Secret = Secret }
 // Stop stops the server gracefully.
 func (s *Server) Stop() { s.running.Stop() }
 
-// Failed delivers the error with which the process would exit.
-func (s *Server) Failed() <-chan error { return s.running.Failed() }
-
 // As returns a client with a token of these claims.
 func (r *Replica) As(claims map[string]any) *Client {
 	r.t.Helper()
