@@ -2,6 +2,7 @@ package server
 
 import (
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 
@@ -9,7 +10,7 @@ import (
 	"connectrpc.com/vanguard"
 )
 
-// withBoundedGzip limits what a request may unpack to. The transcoder sets no limit, and unpacks before any token is checked.
+// withBoundedGzip limits what a request may unpack to. The transcoder sets no limit.
 func withBoundedGzip() vanguard.TranscoderOption {
 	return vanguard.WithCompression(vanguard.CompressionGzip,
 		func() connect.Compressor { return gzip.NewWriter(io.Discard) },
@@ -23,7 +24,14 @@ type boundedGzipReader struct {
 
 func (b *boundedGzipReader) Reset(packed io.Reader) error {
 	b.unpacked = 0
-	return b.Reader.Reset(packed)
+	return blameCaller(b.Reader.Reset(packed))
+}
+
+func blameCaller(err error) error {
+	if err == nil || errors.Is(err, io.EOF) {
+		return err
+	}
+	return connect.NewError(connect.CodeInvalidArgument, fmt.Errorf("the request is not valid gzip: %w", err))
 }
 
 func (b *boundedGzipReader) Read(buffer []byte) (int, error) {
@@ -31,5 +39,5 @@ func (b *boundedGzipReader) Read(buffer []byte) (int, error) {
 	if b.unpacked += count; b.unpacked > maxRequestBytes {
 		return 0, connect.NewError(connect.CodeResourceExhausted, fmt.Errorf("the request unpacks to more than %d bytes", maxRequestBytes))
 	}
-	return count, err
+	return count, blameCaller(err)
 }

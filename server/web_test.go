@@ -120,6 +120,17 @@ func TestRequestSizeIsLimitedAfterUnpacking(t *testing.T) {
 	}
 }
 
+func TestBrokenGzipIsTheCallersFault(t *testing.T) {
+	_, replica := serve(t)
+	url := "http://" + replica.HTTP + pb.LiveQueryService_ListSubscriptions_FullMethodName
+	for _, broken := range []string{"{}", "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff\xff\xff"} {
+		code, _, body := send(t, &http.Transport{}, http.MethodPost, url, broken, "Content-Encoding", "gzip")
+		if code != http.StatusBadRequest || !strings.Contains(body, "not valid gzip") {
+			t.Errorf("%q got %d %s", broken, code, body)
+		}
+	}
+}
+
 // Decoded, a list takes many times the memory of its text.
 func TestARefusedCallersRequestIsNotDecoded(t *testing.T) {
 	_, replica := serve(t, testkit.WithTokens)
