@@ -74,13 +74,14 @@ type Dependency struct {
 }
 
 // Description is what the database made of a definition. Migrations change it.
+// It must come back from JSON unchanged, or each new leader would publish it again.
 type Description struct {
 	Columns      []result.Column `json:"columns"`
 	Ordered      bool            `json:"ordered"`
 	Strategy     Strategy        `json:"strategy"`
 	Dependencies []Dependency    `json:"dependencies"`
 	// BypassedTables have row security that does not apply to the query.
-	BypassedTables []string `json:"bypassed_tables,omitempty"`
+	BypassedTables []string `json:"bypassed_tables"`
 	// Error is set while the query cannot run.
 	Error *fault.Error `json:"error,omitempty"`
 }
