@@ -10,7 +10,7 @@ PY_TOOLS := $(PY)/.venv/conda-meta/history
 ON_STAGE = $(WITH_POSTGRES) go run ./clients/scenarios/onstage
 
 .PHONY: generate-clients lint-clients test-clients test-client-typescript test-client-python \
-	bench-client-go bench-client-typescript bench-client-python
+	probe-go probe-node probe-browser probe-python probe-asyncio
 
 $(TS_TOOLS): $(TS)/package-lock.json
 	@.ci/need node:nodejs npm
@@ -40,12 +40,12 @@ test-client-typescript: $(TS_TOOLS)
 test-client-python: $(PY_TOOLS)
 	$(ON_STAGE) $(PY) $(PY_BIN)/python -m pytest --quiet
 
-# Each needs PGREACTIVE_ADDRESS, PGREACTIVE_HTTP_URL and PGREACTIVE_QUERY_ID, and prints one line of JSON.
-bench-client-go:
+# The probes that "make bench" drives, as server/bench/probe.go describes.
+probe-go:
 	go run ./clients/go/bench
 
-bench-client-typescript: $(TS_TOOLS)
-	cd $(TS) && npm run --silent bench
+probe-node probe-browser: probe-%: $(TS_TOOLS)
+	cd $(TS) && node --expose-gc bench/run.js $*
 
-bench-client-python: $(PY_TOOLS)
-	PYTHONPATH=$(PY)/src $(PY_BIN)/python $(PY)/bench/bench.py
+probe-python probe-asyncio: probe-%: $(PY_TOOLS)
+	PYTHONPATH=$(PY)/src $(PY_BIN)/python $(PY)/bench/bench.py $*

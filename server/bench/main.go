@@ -36,11 +36,13 @@ var scenarios = []scenario{
 	{name: "paths", run: benchPaths},
 	{name: "clients", run: benchClients},
 	{name: "tour", run: benchTour, long: true},
+	{name: "interfaces", run: benchInterfaces, long: true},
 	{name: "open-transaction", run: benchOpenTransaction, long: true},
 }
 
 var (
-	only       = flag.String("only", "", "run the scenarios whose names match this pattern; tour and open-transaction run only so")
+	only       = flag.String("only", "", "run the scenarios whose names match this pattern; tour, interfaces and open-transaction run only so")
+	cases      = flag.String("cases", "", "of the scenario interfaces, run the cases that match this pattern, such as 'Python.*1K rows'")
 	settings   = flag.String("settings", "", "PostgreSQL settings, as name=value,name=value")
 	plotPath   = flag.String("plot", "", "write the plot of latency against result size to this SVG file")
 	cpuProfile = flag.String("cpuprofile", "", "write the last service's CPU profile to this file")

@@ -1,10 +1,12 @@
-// Command bench times the Go client against the bare stub on an existing subscription, and prints one line of JSON.
+// Command bench is the probe through which server/bench times the Go client and the bare stub.
+// server/bench/probe.go describes what it reads and answers.
 package main
 
 import (
+	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"iter"
 	"log"
 	"os"
@@ -20,37 +22,84 @@ import (
 	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
 )
 
-const loads, deltas = 9, 201
+const queryID = "q"
+
+type side interface {
+	// watch opens a stream, which lasts until ctx ends. Each call of next waits for a change.
+	watch(ctx context.Context) (next func())
+	fetch(ctx context.Context)
+	sync(ctx context.Context)
+}
 
 func main() {
-	address, queryID := os.Getenv("PGREACTIVE_ADDRESS"), os.Getenv("PGREACTIVE_QUERY_ID")
-	if address == "" || queryID == "" {
-		log.Fatal("set PGREACTIVE_ADDRESS and PGREACTIVE_QUERY_ID")
+	address := os.Getenv("PGREACTIVE_ADDRESS")
+	bare := stub{pb.NewLiveQueryServiceClient(must(grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))))}
+	sides := map[string]side{
+		"stub":   bare,
+		"client": &client{Client: must(pgreactive.NewClient(address, pgreactive.Config{Debounce: time.Nanosecond}))},
 	}
-	stub := pb.NewLiveQueryServiceClient(must(grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))))
-	client := must(pgreactive.NewClient(address, pgreactive.Config{}))
+	var next func()
+	ctx, cancel := context.WithCancel(context.Background())
+	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+		var name, step string
+		var count int
+		must(fmt.Sscan(input.Text(), &name, &step, &count))
+		began := now()
+		switch step {
+		case "watch":
+			next = sides[name].watch(ctx)
+			next()
+		case "next":
+			for range count {
+				next()
+			}
+		case "sync":
+			sides[name].sync(ctx)
+		case "fetch":
+			sides[name].fetch(ctx)
+		case "close":
+			cancel()
+			ctx, cancel = context.WithCancel(context.Background())
+			runtime.GC()
+		case "apply":
+			snapshot := bare.snapshot(ctx)
+			fmt.Println(0, max(timeDeltas(snapshot, true), timeDeltas(snapshot, false)))
+			continue
+		}
+		fmt.Println(began, now())
+	}
+	cancel()
+}
 
-	var stubTimes, clientTimes []time.Duration
-	for range loads {
-		runtime.GC()
-		stubTimes = append(stubTimes, timed(func() { loadWithStub(stub, queryID) }))
-		runtime.GC()
-		clientTimes = append(clientTimes, timed(func() { loadWithClient(client, queryID) }))
-	}
-	snapshot := loadWithStub(stub, queryID)
-	if err := json.NewEncoder(os.Stdout).Encode(map[string]float64{
-		"stub_load_ms":   medianMilliseconds(stubTimes),
-		"client_load_ms": medianMilliseconds(clientTimes),
-		"apply_ms":       max(timeDeltas(snapshot, true), timeDeltas(snapshot, false)),
-	}); err != nil {
-		log.Fatal(err)
+func now() float64 { return float64(time.Now().UnixMicro()) / 1000 }
+
+type stub struct{ pb.LiveQueryServiceClient }
+
+func (s stub) watch(ctx context.Context) func() {
+	request := &pb.StreamRequest{QueryId: queryID}
+	stream := must(s.Stream(ctx, request))
+	var rows []*pb.Row // kept, as any application would
+	return func() {
+		for {
+			response, err := stream.Recv()
+			if err != nil {
+				stream = must(s.Stream(ctx, request, grpc.WaitForReady(true)))
+				continue
+			}
+			rows = append(rows, response.GetSnapshot().GetRows()...)
+			if response.GetInvalidated() != nil {
+				rows = s.snapshot(ctx).GetRows()
+			} else if response.GetDelta() == nil && !response.GetSnapshot().GetLast() {
+				continue
+			}
+			request.Resume = &pb.Position{Gen: response.GetGen(), Seq: response.GetSeq()}
+			return
+		}
 	}
 }
 
-func loadWithStub(stub pb.LiveQueryServiceClient, queryID string) *pb.Snapshot {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	stream := must(stub.Stream(ctx, &pb.StreamRequest{QueryId: queryID}))
+func (s stub) snapshot(ctx context.Context) *pb.Snapshot {
+	stream := must(s.Fetch(ctx, &pb.FetchRequest{QueryId: queryID}))
 	snapshot := must(stream.Recv()).GetSnapshot()
 	for !snapshot.GetLast() {
 		chunk := must(stream.Recv()).GetSnapshot()
@@ -59,12 +108,36 @@ func loadWithStub(stub pb.LiveQueryServiceClient, queryID string) *pb.Snapshot {
 	return snapshot
 }
 
-func loadWithClient(client *pgreactive.Client, queryID string) {
-	live := client.Watch(context.Background(), queryID, nil)
-	defer live.Close()
-	for update, err := range live.Updates(context.Background()) {
-		must(update, errors.Join(err, update.Err))
-		return
+func (s stub) fetch(ctx context.Context) { s.snapshot(ctx) }
+func (s stub) sync(ctx context.Context)  { must(s.Sync(ctx, &pb.SyncRequest{QueryId: queryID})) }
+
+type client struct {
+	*pgreactive.Client
+	live *pgreactive.Live
+}
+
+func (c *client) watch(ctx context.Context) func() {
+	c.live = c.Watch(ctx, queryID, nil)
+	return changes(ctx, c.live)
+}
+
+func (c *client) fetch(ctx context.Context) { must(c.Fetch(ctx, queryID, nil)) }
+func (c *client) sync(ctx context.Context)  { must(c.live.Sync(ctx)) }
+
+// changes returns a function that waits for the next change of the rows.
+func changes(ctx context.Context, live *pgreactive.Live) func() {
+	next, stop := iter.Pull2(live.Updates(ctx))
+	context.AfterFunc(ctx, stop)
+	return func() {
+		for {
+			update, err, _ := next()
+			if pgreactive.Reason(update.Err) != "" || err != nil {
+				log.Fatal(errors.Join(err, update.Err))
+			}
+			if update.Reloaded || update.Inserted.Len() > 0 {
+				return
+			}
+		}
 	}
 }
 
@@ -73,37 +146,23 @@ func timeDeltas(snapshot *pb.Snapshot, ordered bool) float64 {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	script := must(scripted.Watch(ctx))
-	next, stop := iter.Pull2(script.Updates(ctx))
-	defer stop()
-	await := func() {
-		if update, _, _ := next(); update.State != pgreactive.StateLive {
-			log.Fatal(errors.Join(errors.New("the rows are not live"), update.Err))
-		}
-	}
-	rows := snapshot.GetRows()
+	next, rows := changes(ctx, script.Live), snapshot.GetRows()
 	script.SendSnapshot(&pb.Snapshot{Columns: snapshot.GetColumns(), Ordered: ordered, Rows: rows, Last: true})
-	await()
-	var times []time.Duration
-	for i := range deltas {
-		at := i * len(rows) / deltas
+	next()
+	times := make([]float64, 201)
+	for i := range times {
+		at := i * len(rows) / len(times)
 		delta := &pb.Delta{Deleted: rows[at : at+1], Inserted: rows[:1]}
 		if ordered {
 			delta.DeletedAt, delta.InsertedAt = []uint32{uint32(at)}, []uint32{uint32(at)}
 		}
-		times = append(times, timed(func() { script.SendDelta(delta); await() }))
+		began := now()
+		script.SendDelta(delta)
+		next()
+		times[i] = now() - began
 	}
-	return medianMilliseconds(times)
-}
-
-func timed(work func()) time.Duration {
-	start := time.Now()
-	work()
-	return time.Since(start)
-}
-
-func medianMilliseconds(times []time.Duration) float64 {
 	slices.Sort(times)
-	return float64(times[len(times)/2].Microseconds()) / 1000
+	return times[len(times)/2]
 }
 
 func must[T any](value T, err error) T {

@@ -1,72 +1,151 @@
-"""Times the client against the bare stub on an existing subscription, and prints one line of JSON."""
+"""The probe through which server/bench times the Python client and the bare stub: blocking, or with "asyncio".
 
-import json
+server/bench/probe.go describes what it reads and answers.
+"""
+
+import asyncio
+import gc
+import inspect
 import os
+import sys
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import AsyncGenerator
 from statistics import median
+from typing import Any
 
 import grpc
 
-from pgreactive import Client, Position, _wire
+from pgreactive import AsyncClient, Client, Position, _wire
 from pgreactive._result import Result
 from pgreactive.v1 import live_query_pb2 as pb
 from pgreactive.v1.live_query_pb2_grpc import LiveQueryServiceStub
 
-LOADS, DELTAS = 9, 201
+QUERY_ID, DELTAS = "q", 201
 
 
-def load_with_stub(stub: LiveQueryServiceStub, query_id: str) -> list[pb.StreamResponse]:
-    stream = stub.Stream(pb.StreamRequest(query_id=query_id))
-    responses = [next(stream)]
-    while not responses[-1].snapshot.last:
-        responses.append(next(stream))
-    stream.cancel()
-    return responses
+async def done(call: Any) -> Any:
+    return await call if inspect.isawaitable(call) else call
 
 
-def load_with_client(client: Client, query_id: str) -> None:
-    with client.watch(query_id) as live:
-        if error := next(iter(live)).error:
-            raise error
+async def each(items: Any) -> AsyncGenerator[Any, None]:
+    if hasattr(items, "__aiter__"):
+        async for item in items:
+            yield item
+    else:
+        for item in items:
+            yield item
 
 
-def time_deltas(responses: list[pb.StreamResponse], ordered: bool) -> float:
+class StubSide:
+    def __init__(self, channel: Any) -> None:
+        self._stub = LiveQueryServiceStub(channel)
+
+    async def changes(self) -> AsyncGenerator[None, None]:
+        request = pb.StreamRequest(query_id=QUERY_ID)
+        chunks = []  # kept, as any application would
+        while True:
+            call = self._stub.Stream(request, wait_for_ready=True)
+            try:
+                async for response in each(call):
+                    event = response.WhichOneof("event")
+                    if event == "snapshot":
+                        chunks.append(response.snapshot)
+                    elif event == "invalidated":
+                        chunks = await self.fetch()
+                    if event in ("delta", "invalidated") or response.snapshot.last:
+                        request.resume.gen, request.resume.seq = response.gen, response.seq
+                        yield
+            except grpc.RpcError as error:
+                if error.code() is not grpc.StatusCode.UNAVAILABLE:
+                    raise
+            finally:
+                call.cancel()
+
+    async def fetch(self) -> list[pb.Snapshot]:
+        return [response.snapshot async for response in each(self._stub.Fetch(pb.FetchRequest(query_id=QUERY_ID)))]
+
+    async def sync(self) -> None:
+        await done(self._stub.Sync(pb.SyncRequest(query_id=QUERY_ID)))
+
+
+class ClientSide:
+    def __init__(self, client: Client | AsyncClient) -> None:
+        self._client = client
+
+    async def changes(self) -> AsyncGenerator[None, None]:
+        self._live = self._client.watch(QUERY_ID)
+        try:
+            async for update in each(self._live):
+                if update.error and update.error.reason:
+                    raise update.error
+                if update.reloaded or update.inserted:
+                    yield
+        finally:
+            await done(self._live.close())
+            del self._live
+
+    async def fetch(self) -> None:
+        await done(self._client.fetch(QUERY_ID))
+
+    async def sync(self) -> None:
+        await done(self._live.sync())
+
+
+def time_deltas(chunks: list[pb.Snapshot], ordered: bool) -> float:
     """Replace one row after another."""
 
-    def as_received(response: pb.StreamResponse) -> pb.StreamResponse:
-        return _wire.StreamResponse.FromString(response.SerializeToString())
+    def as_received(**event: Any) -> pb.StreamResponse:
+        return _wire.StreamResponse.FromString(pb.StreamResponse(**event).SerializeToString())
 
-    responses[0].snapshot.ordered = ordered
-    result = Result([as_received(response).snapshot for response in responses])
+    chunks[0].ordered = ordered
+    result = Result([as_received(snapshot=chunk).snapshot for chunk in chunks])
     result.prepare()
-    rows = [row for response in responses for row in response.snapshot.rows]
+    rows = [row for chunk in chunks for row in chunk.rows]
     times = []
     for i in range(DELTAS):
         at = i * len(rows) // DELTAS
         positions = [at] if ordered else []
         delta = pb.Delta(deleted=[rows[at]], inserted=[rows[0]], deleted_at=positions, inserted_at=positions)
-        times.append(timed(partial(result.apply, as_received(pb.StreamResponse(delta=delta)).delta, Position(1, i))))
+        delta = as_received(delta=delta).delta
+        began = now()
+        result.apply(delta, Position(1, i))
+        times.append(now() - began)
     return median(times)
 
 
-def timed(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return round((time.perf_counter() - start) * 1000, 3)
+def now() -> float:
+    return time.time_ns() / 1e6
 
 
-def main() -> None:
-    address, query_id = os.environ["PGREACTIVE_ADDRESS"], os.environ["PGREACTIVE_QUERY_ID"]
-    with grpc.insecure_channel(address) as channel, Client(address) as client:
-        with_stub = partial(load_with_stub, LiveQueryServiceStub(channel), query_id)
-        rounds = [(timed(with_stub), timed(partial(load_with_client, client, query_id))) for _ in range(LOADS)]
-        responses = with_stub()
-    stub_load, client_load = map(median, zip(*rounds, strict=True))
-    apply = max(time_deltas(responses, ordered=True), time_deltas(responses, ordered=False))
-    print(json.dumps({"stub_load_ms": stub_load, "client_load_ms": client_load, "apply_ms": apply}))
+async def main() -> None:
+    address = os.environ["PGREACTIVE_ADDRESS"]
+    api, client_type = (grpc.aio, AsyncClient) if "asyncio" in sys.argv else (grpc, Client)
+    stub, client = StubSide(api.insecure_channel(address)), ClientSide(client_type(address, debounce=0))
+    changes = stub.changes()
+    for line in sys.stdin:
+        name, step, count = line.split()
+        side = stub if name == "stub" else client
+        began = now()
+        match step:
+            case "watch":
+                changes = side.changes()
+                await anext(changes)
+            case "next":
+                for _ in range(int(count)):
+                    await anext(changes)
+            case "sync":
+                await side.sync()
+            case "fetch":
+                await side.fetch()
+            case "close":
+                await changes.aclose()
+                gc.collect()
+            case "apply":
+                chunks = await stub.fetch()
+                print(0, max(time_deltas(chunks, ordered=True), time_deltas(chunks, ordered=False)), flush=True)
+                continue
+        print(began, now(), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    asyncio.run(main())

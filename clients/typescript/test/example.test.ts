@@ -1,8 +1,8 @@
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { chromium } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
 import { Client } from "../src/index.js";
+import { launchBrowser } from "./browser.js";
 import { stage } from "./stage.js";
 
 async function openPage(url: string, pagePort: string) {
@@ -10,8 +10,7 @@ async function openPage(url: string, pagePort: string) {
   const server = spawn(process.execPath, ["example/serve.js"], { env, stdio: ["ignore", "pipe", "inherit"] });
   onTestFinished(() => void server.kill());
   await once(server.stdout, "data");
-  const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-  const browser = await chromium.launch({ executablePath });
+  const browser = await launchBrowser();
   onTestFinished(() => browser.close());
   return browser.newPage({ viewport: { width: 900, height: 480 } });
 }
