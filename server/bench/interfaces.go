@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
+	"github.com/pgreactive/pgreactive/server/terminal"
 )
 
 // way is an interface to time, and the reader that does the least for the same work.
@@ -121,8 +123,10 @@ func (l *lab) ways(r *relay) []way {
 		fixed: map[string]time.Duration{firstRows: startUp, refetched: 50 * time.Millisecond}, lacks: []string{fetched, synced}, rest: pause,
 	}
 	table := lines
-	// It paces its frames, so changes that come closer than this wait by design.
-	table.name, table.ours, table.rest = "watch, table", &watchCommand{binary: binary, address: r.GRPC, table: true}, 110*time.Millisecond
+	// Changes that come within a frame of the last wait for the next by design, as all but the first of a resume do.
+	table.name, table.ours, table.rest = "watch, table", &watchCommand{binary: binary, address: r.GRPC, table: true}, terminal.FrameTime+pause
+	table.fixed = maps.Clone(lines.fixed)
+	table.fixed[resumed] = terminal.FrameTime
 	return append(ways, lines, table)
 }
 

@@ -109,6 +109,14 @@ func TestWatchPrintsJSONLinesInAPipeAndCleansUp(t *testing.T) {
 	}
 }
 
+func TestJSONLinesSpellEachType(t *testing.T) {
+	w := newShell(t).watch(os.Pipe, `SELECT NULL AS a, true AS b, -1 AS c, 1e21::float8 AS d, '-Infinity'::float8 AS e, 'Infinity'::float8 AS f,
+		-0.10 AS g, '-Infinity'::numeric AS h, '\x01ff'::bytea AS i, E'{"k":\n ["\u0085<"]}'::json AS j,
+		'2020-01-02 03:04:05.06+00'::timestamptz AS k, ARRAY[[1.5, 'NaN'], [NULL, 2]]::numeric[] AS l`)
+	w.await(regexp.QuoteMeta(`"rows":[{"a":null,"b":true,"c":-1,"d":1e+21,"e":"-Infinity","f":"Infinity","g":-0.10,"h":"-Infinity",` +
+		`"i":"\\x01ff","j":{"k":["\u0085\u003c"]},"k":"2020-01-02T03:04:05.06Z","l":[[1.5,"NaN"],[null,2]]}]}`))
+}
+
 func TestTheSubscriptionOfAKilledWatchExpires(t *testing.T) {
 	s := newShell(t)
 	survivor := s.watch(os.Pipe, "SELECT count(*) FROM items", "--expire-after=1s")

@@ -1,11 +1,8 @@
 package terminal
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
+	"bytes"
 	"io"
-	"math"
 	"slices"
 	"strconv"
 
@@ -15,56 +12,97 @@ import (
 // JSONLines writes each update as one line of JSON: a snapshot, a delta or a state.
 type JSONLines struct {
 	Out io.Writer
+
+	keys [][]byte // "name": for each column of the last snapshot
+	line []byte   // what is not yet written
+	err  error
 }
+
+// writeSize bounds the buffer, since a snapshot's line is as large as the result.
+const writeSize = 32 << 10
 
 type jsonColumn struct {
 	Name string `json:"name"`
 	Type string `json:"type"`
 }
 
-type jsonLine struct {
-	Type       string           `json:"type"`
-	State      pgreactive.State `json:"state"`
-	Error      string           `json:"error,omitzero"`
-	Gen        int64            `json:"gen"`
-	Seq        int64            `json:"seq"`
-	Columns    []jsonColumn     `json:"columns,omitzero"`
-	Ordered    *bool            `json:"ordered,omitzero"`
-	Rows       []jsonRow        `json:"rows,omitzero"`
-	Deleted    []jsonRow        `json:"deleted,omitzero"`
-	Inserted   []jsonRow        `json:"inserted,omitzero"`
-	DeletedAt  []int            `json:"deleted_at,omitzero"`
-	InsertedAt []int            `json:"inserted_at,omitzero"`
+// jsonHead is the part of a line that comes before its rows.
+type jsonHead struct {
+	Type    string           `json:"type"`
+	State   pgreactive.State `json:"state"`
+	Error   string           `json:"error,omitzero"`
+	Gen     int64            `json:"gen"`
+	Seq     int64            `json:"seq"`
+	Columns []jsonColumn     `json:"columns,omitzero"`
+	Ordered *bool            `json:"ordered,omitzero"`
 }
 
 // Show writes the update's line.
-func (j JSONLines) Show(update pgreactive.Update) error {
-	line := jsonLine{Type: "state", State: update.State, Gen: update.Position.Gen, Seq: update.Position.Seq}
+func (j *JSONLines) Show(update pgreactive.Update) error {
+	head := jsonHead{Type: "state", State: update.State, Gen: update.Position.Gen, Seq: update.Position.Seq}
 	if update.Err != nil {
-		line.Error = update.Err.Error()
+		head.Error = update.Err.Error()
 	}
-	columns := distinctColumns(update.Rows.Columns())
 	switch {
 	case update.Reloaded:
-		line.Type, line.Columns, line.Ordered = "snapshot", columns, new(update.Rows.Ordered())
-		line.Rows = jsonRows(columns, update.Rows)
+		head.Type, head.Columns, head.Ordered = "snapshot", distinctColumns(update.Rows.Columns()), new(update.Rows.Ordered())
+		j.keys = nil
+		for _, column := range head.Columns {
+			j.keys = append(j.keys, append(appendString(nil, column.Name), ':'))
+		}
 	case update.Deleted.Len()+update.Inserted.Len() > 0:
-		line.Type, line.Deleted, line.Inserted = "delta", jsonRows(columns, update.Deleted), jsonRows(columns, update.Inserted)
+		head.Type = "delta"
+	}
+	j.line, j.err = appendMarshaled(j.line[:0], head)
+	if j.err != nil {
+		return j.err
+	}
+	j.line = bytes.TrimSuffix(j.line, []byte("}"))
+	switch head.Type {
+	case "snapshot":
+		j.rows(`,"rows":`, update.Rows)
+	case "delta":
+		j.rows(`,"deleted":`, update.Deleted)
+		j.rows(`,"inserted":`, update.Inserted)
 		if update.Rows.Ordered() {
-			line.DeletedAt, line.InsertedAt = update.DeletedAt, update.InsertedAt
+			j.indexes(`,"deleted_at":`, update.DeletedAt)
+			j.indexes(`,"inserted_at":`, update.InsertedAt)
 		}
 	}
-	return WriteJSON(j.Out, line)
+	j.line = append(j.line, "}\n"...)
+	j.flush()
+	return j.err
 }
 
-// WriteJSON writes a value on one line. It escapes more than JSON asks, because a pipe may end at a terminal.
-func WriteJSON(out io.Writer, value any) error {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		return err
+// rows adds an object for each row, whose keys keep the order of the columns.
+func (j *JSONLines) rows(key string, rows pgreactive.Rows) {
+	j.line = append(append(j.line, key...), '[')
+	opening := "{"
+	for row := range rows.All() {
+		j.line, opening = append(j.line, opening...), ",{"
+		for i := 0; i < len(j.keys) && j.err == nil; i++ {
+			j.line, j.err = appendValue(append(appendComma(j.line, i), j.keys[i]...), row.Value(i))
+		}
+		if j.line = append(j.line, '}'); len(j.line) >= writeSize {
+			j.flush()
+		}
 	}
-	_, err = fmt.Fprintln(out, escape(string(encoded), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) }))
-	return err
+	j.line = append(j.line, ']')
+}
+
+func (j *JSONLines) indexes(key string, indexes []int) {
+	j.line = append(append(j.line, key...), '[')
+	for i, index := range indexes {
+		j.line = strconv.AppendInt(appendComma(j.line, i), int64(index), 10)
+	}
+	j.line = append(j.line, ']')
+}
+
+func (j *JSONLines) flush() {
+	if j.err == nil {
+		_, j.err = j.Out.Write(j.line)
+	}
+	j.line = j.line[:0]
 }
 
 // distinctColumns puts _2, _3, ... after a name that repeats, so that no value hides another.
@@ -82,55 +120,4 @@ func distinctColumns(columns []pgreactive.Column) []jsonColumn {
 		distinct = append(distinct, jsonColumn{name, column.Type})
 	}
 	return distinct
-}
-
-// jsonRow is an object whose keys keep the order of the columns.
-type jsonRow struct {
-	columns []jsonColumn
-	row     pgreactive.Row
-}
-
-func jsonRows(columns []jsonColumn, rows pgreactive.Rows) []jsonRow {
-	converted := make([]jsonRow, 0, rows.Len())
-	for row := range rows.All() {
-		converted = append(converted, jsonRow{columns, row})
-	}
-	return converted
-}
-
-func (r jsonRow) MarshalJSON() ([]byte, error) {
-	object := []byte{'{'}
-	for i, column := range r.columns {
-		name, nameErr := json.Marshal(column.Name)
-		value, valueErr := json.Marshal(jsonValue(r.row.Value(i)))
-		if err := errors.Join(nameErr, valueErr); err != nil {
-			return nil, err
-		}
-		if i > 0 {
-			object = append(object, ',')
-		}
-		object = append(append(append(object, name...), ':'), value...)
-	}
-	return append(object, '}'), nil
-}
-
-// jsonValue keeps finite numbers as exact JSON numbers.
-func jsonValue(value any) any {
-	switch value := value.(type) {
-	case pgreactive.Numeric:
-		if json.Valid([]byte(value)) {
-			return json.Number(value)
-		}
-	case float64:
-		if math.IsInf(value, 0) || math.IsNaN(value) {
-			return valueText(value)
-		}
-	case []byte:
-		return valueText(value)
-	case []any:
-		for i, element := range value {
-			value[i] = jsonValue(element)
-		}
-	}
-	return value
 }

@@ -1,11 +1,8 @@
 package terminal
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -17,12 +14,8 @@ import (
 	pgreactive "github.com/pgreactive/pgreactive/clients/go"
 )
 
-const (
-	markTime     = 2 * time.Second
-	mostDeparted = 3
-	mostSorted   = 2000 // past this, sorting for each frame would cost more than steady rows are worth
-	narrowest    = 8
-)
+// narrowest is the least width to which a cell is cut.
+const narrowest = 8
 
 var (
 	stateColors = map[pgreactive.State]text.Color{
@@ -32,62 +25,28 @@ var (
 	signColors = map[string]text.Color{"+": text.FgGreen, "~": text.FgYellow, "-": text.FgRed}
 )
 
-// mark shows for a moment that a row came (+), changed (~) or went (-).
-type mark struct {
-	sign   string
-	before pgreactive.Row // unless it came
-	until  time.Time
-}
-
 // LiveTable lays out the rows of a live query, and marks what changed.
 type LiveTable struct {
 	Title string
 	Color bool
 
-	update   pgreactive.Update
-	marks    map[string]mark // by the row's key
-	departed []mark
+	update pgreactive.Update
+	marks  marks
 }
 
-// Apply takes the next update. A result has no key, so a row whose first value
-// equals that of a deleted row is taken for a change of that row.
+// Apply takes the next update.
 func (t *LiveTable) Apply(update pgreactive.Update, now time.Time) {
-	sameColumns := len(update.Rows.Columns()) > 0 && slices.Equal(update.Rows.Columns(), t.update.Rows.Columns())
+	if columns := update.Rows.Columns(); len(columns) > 0 && slices.Equal(columns, t.update.Rows.Columns()) {
+		t.marks.add(update, now)
+	} else {
+		t.marks = marks{present: map[string]mark{}}
+	}
 	t.update = update
-	if !sameColumns {
-		t.marks, t.departed = map[string]mark{}, nil
-		return
-	}
-	until := now.Add(markTime)
-	deleted := map[string][]pgreactive.Row{}
-	identity := func(row pgreactive.Row) string {
-		if len(update.Rows.Columns()) == 1 && update.Rows.Len() == 1 {
-			return "" // a lone value, such as a count
-		}
-		return valueText(row.Value(0))
-	}
-	for row := range update.Deleted.All() {
-		deleted[identity(row)] = append(deleted[identity(row)], row)
-	}
-	for row := range update.Inserted.All() {
-		t.marks[row.Key()] = mark{sign: "+", until: until}
-		if same := deleted[identity(row)]; len(same) > 0 {
-			t.marks[row.Key()], deleted[identity(row)] = mark{"~", same[0], until}, same[1:]
-		}
-	}
-	for _, first := range slices.Sorted(maps.Keys(deleted)) {
-		for _, row := range deleted[first] {
-			t.departed = append(t.departed, mark{"-", row, until})
-		}
-	}
-	t.departed = t.departed[max(0, len(t.departed)-mostDeparted):]
 }
 
 // Render returns fewer than height lines, so that the screen does not scroll.
 func (t *LiveTable) Render(width, height int, now time.Time) []string {
-	maps.DeleteFunc(t.marks, func(_ string, m mark) bool { return now.After(m.until) })
-	t.departed = slices.DeleteFunc(t.departed, func(m mark) bool { return now.After(m.until) })
-
+	t.marks.fade(now)
 	state, rows := t.update.State, t.update.Rows
 	lines := []string{t.paint(stateColors[state], strings.ToUpper(string(state))) + "  " + clip(t.Title, width-len(state)-2), ""}
 	if t.update.Err != nil {
@@ -95,7 +54,7 @@ func (t *LiveTable) Render(width, height int, now time.Time) []string {
 	}
 	if t.update.Position != (pgreactive.Position{}) {
 		const frame = 7 // the lines above, the header and its rule, the count, and the cursor's line
-		shown := t.visible(max(0, height-frame-len(t.departed)))
+		shown := firstRows(rows, max(0, height-frame-len(t.marks.departed)))
 		lines = append(lines, strings.Split(t.grid(shown, width), "\n")...)
 		lines = append(lines, "", count(len(shown), rows.Len()))
 	}
@@ -112,54 +71,14 @@ func count(shown, all int) string {
 	return fmt.Sprintf("%d rows", all)
 }
 
-// visible sorts a small unordered result, or each row would jump to the bottom as it changed.
-func (t *LiveTable) visible(room int) []pgreactive.Row {
-	rows := t.update.Rows
-	shown := make([]pgreactive.Row, min(room, rows.Len()))
-	if rows.Ordered() || rows.Len() > mostSorted {
-		for i := range shown {
-			shown[i] = rows.At(i)
-		}
-		return shown
-	}
-	columns := len(rows.Columns())
-	copy(shown, slices.SortedStableFunc(rows.All(), func(a, b pgreactive.Row) int {
-		for i := range columns {
-			if order := compareValues(a.Value(i), b.Value(i)); order != 0 {
-				return order
-			}
-		}
-		return 0
-	}))
-	return shown
-}
-
-func compareValues(a, b any) int {
-	return cmp.Or(cmp.Compare(number(a), number(b)), strings.Compare(valueText(a), valueText(b)))
-}
-
-// number is 0 for what is not one.
-func number(value any) float64 {
-	switch value := value.(type) {
-	case int64:
-		return float64(value)
-	case float64:
-		return value
-	case pgreactive.Numeric:
-		parsed, _ := strconv.ParseFloat(string(value), 64)
-		return parsed
-	}
-	return 0
-}
-
 func (t *LiveTable) grid(rows []pgreactive.Row, width int) string {
 	columns := t.update.Rows.Columns()
-	marks := make([]mark, len(rows))
+	marked := make([]mark, len(rows))
 	for i, row := range rows {
-		marks[i] = t.marks[row.Key()]
+		marked[i] = t.marks.present[row.Key()]
 	}
-	for _, gone := range t.departed {
-		rows, marks = append(rows, gone.before), append(marks, gone)
+	for _, gone := range t.marks.departed {
+		rows, marked = append(rows, gone.before), append(marked, gone)
 	}
 	limit := cellLimit(columns, rows, width)
 
@@ -175,7 +94,7 @@ func (t *LiveTable) grid(rows []pgreactive.Row, width int) string {
 	writer.AppendHeader(header)
 	writer.SetColumnConfigs(configs)
 	for i, row := range rows {
-		writer.AppendRow(t.cells(row, marks[i], limit))
+		writer.AppendRow(t.cells(row, marked[i], limit))
 	}
 	return writer.Render()
 }

@@ -11,15 +11,21 @@ import (
 	pgreactive "github.com/pgreactive/pgreactive/clients/go"
 )
 
-const frameTime = 100 * time.Millisecond
+const (
+	// FrameTime paces a busy result. A change that follows a quiet spell is drawn at once.
+	FrameTime = time.Second / 30
+	// idleFrameTime fades the marks and follows the window's size.
+	idleFrameTime = 200 * time.Millisecond
+)
 
 // Screen draws a LiveTable on a terminal. It leaves no mode set between frames,
 // so the terminal is usable however the process ends.
 type Screen struct {
-	out    *os.File
-	stop   chan struct{}
-	drawer sync.WaitGroup
-	frame  string
+	out     *os.File
+	stop    chan struct{}
+	changed chan struct{}
+	drawer  sync.WaitGroup
+	frame   string
 
 	mu    sync.Mutex
 	table LiveTable
@@ -27,21 +33,28 @@ type Screen struct {
 
 // NewScreen starts drawing, until Close.
 func NewScreen(out *os.File, title string) *Screen {
-	screen := &Screen{out: out, stop: make(chan struct{}), table: LiveTable{Title: title, Color: os.Getenv("NO_COLOR") == ""}}
+	screen := &Screen{
+		out: out, stop: make(chan struct{}), changed: make(chan struct{}, 1),
+		table: LiveTable{Title: title, Color: os.Getenv("NO_COLOR") == ""},
+	}
 	screen.table.Apply(pgreactive.Update{State: pgreactive.StateConnecting}, time.Now())
-	screen.drawer.Go(func() {
-		// A timer paces a busy result, fades the marks and follows the window's size.
-		for frames := time.Tick(frameTime); ; {
-			select {
-			case <-frames:
-				screen.draw()
-			case <-screen.stop:
-				screen.draw()
-				return
-			}
-		}
-	})
+	screen.drawer.Go(screen.run)
 	return screen
+}
+
+func (s *Screen) run() {
+	defer s.draw()
+	for {
+		select {
+		case <-s.changed:
+			s.draw()
+			time.Sleep(FrameTime)
+		case <-time.After(idleFrameTime):
+			s.draw()
+		case <-s.stop:
+			return
+		}
+	}
 }
 
 // Show takes an update for the next frame.
@@ -49,6 +62,10 @@ func (s *Screen) Show(update pgreactive.Update) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.table.Apply(update, time.Now())
+	select {
+	case s.changed <- struct{}{}:
+	default: // a frame is due already
+	}
 	return nil
 }
 

@@ -3,6 +3,7 @@ package terminal_test
 import (
 	"encoding/json"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -101,7 +102,7 @@ func TestTheTableFitsTheWindow(t *testing.T) {
 func TestTextCannotDriveTheTerminal(t *testing.T) {
 	all := updates(t, []string{hostile, hostile}, scripted.TextRows([]string{hostile, "second"}))
 	var piped strings.Builder
-	if err := (terminal.JSONLines{Out: &piped}).Show(all[0]); err != nil {
+	if err := (&terminal.JSONLines{Out: &piped}).Show(all[0]); err != nil {
 		t.Fatal(err)
 	}
 	var line struct{ Rows []map[string]string }
@@ -117,4 +118,36 @@ func TestTextCannotDriveTheTerminal(t *testing.T) {
 			t.Errorf("%s: %q", name, output)
 		}
 	}
+}
+
+func TestALongJSONLineIsWhole(t *testing.T) {
+	texts := []string{"", `<"a" & \b>`, "é\u0085世界\u2028😀", hostile}
+	for r := range rune(0x300) {
+		texts = append(texts, strings.Repeat("x", 100)+string(r)+"y")
+	}
+	var piped strings.Builder
+	all := updates(t, []string{"v"}, scripted.TextRows(slices.Collect(slices.Chunk(texts, 1))...))
+	if err := (&terminal.JSONLines{Out: &piped}).Show(all[0]); err != nil {
+		t.Fatal(err)
+	}
+	var line struct{ Rows []struct{ V string } }
+	if err := json.Unmarshal([]byte(piped.String()), &line); err != nil || len(line.Rows) != len(texts) {
+		t.Fatalf("got %d of %d rows (%v)", len(line.Rows), len(texts), err)
+	}
+	for i, row := range line.Rows {
+		if row.V != texts[i] {
+			t.Errorf("got %q, want %q", row.V, texts[i])
+		}
+	}
+	if text := strings.TrimSuffix(piped.String(), "\n"); terminal.Printable(text) != text {
+		t.Error("the line has a control character")
+	}
+}
+
+func TestTheWindowShowsTheLeastRowsOfAnUnorderedResult(t *testing.T) {
+	var rows []*pb.Row
+	for _, name := range strings.Split("dgbfaceb", "") {
+		rows = append(rows, scripted.TextRows([]string{name})...)
+	}
+	expectLines(t, render(updates(t, []string{"v"}, rows), "q", 80, 11, 0)[4:], "    a", "    b", "    b", "    c", "", "4 of 8 rows")
 }

@@ -9,14 +9,21 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 )
 
 // unsafe reports whether a terminal would act on r, or reorder the text around it.
 func unsafe(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+	if r <= unicode.MaxLatin1 {
+		return unicode.IsControl(r)
+	}
+	return unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
 func escape(text string, spell func(rune) string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, unsafe) {
+		return text
+	}
 	var escaped strings.Builder
 	for _, r := range text {
 		if unsafe(r) {
@@ -38,8 +45,12 @@ func valueText(value any) string {
 	switch value := value.(type) {
 	case nil:
 		return "NULL"
+	case string:
+		return value
+	case int64:
+		return strconv.FormatInt(value, 10)
 	case float64:
-		return strings.NewReplacer("+Inf", "Infinity", "Inf", "Infinity").Replace(fmt.Sprint(value))
+		return strings.Replace(strings.TrimPrefix(fmt.Sprint(value), "+"), "Inf", "Infinity", 1)
 	case []byte:
 		return `\x` + hex.EncodeToString(value)
 	case json.RawMessage:

@@ -106,7 +106,7 @@ func (w *watcher) run(ctx context.Context, subject string) error {
 }
 
 func (w *watcher) follow(ctx context.Context, queryID, title string, arguments pgreactive.Arguments) error {
-	show := terminal.JSONLines{Out: os.Stdout}.Show
+	show := (&terminal.JSONLines{Out: os.Stdout}).Show
 	if !w.asJSON && term.IsTerminal(int(os.Stdout.Fd())) {
 		screen := terminal.NewScreen(os.Stdout, title)
 		defer screen.Close()
