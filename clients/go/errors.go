@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -71,31 +69,4 @@ func explain(ctx context.Context, err error) error {
 		}
 	}
 	return failure
-}
-
-func (c *Client) retries(err error) bool {
-	failure, ok := errors.AsType[*Error](err)
-	if !ok {
-		return false
-	}
-	switch failure.Reason {
-	case "QUERY_FAILED", "MISSING_PRIVILEGE":
-		return true
-	case "TOKEN_EXPIRED":
-		return c.config.TokenFunc != nil
-	case "": // a broken connection or a proxy, which report many codes
-		return failure.Code != codes.Unauthenticated && failure.Code != codes.PermissionDenied && failure.Code != codes.Unimplemented
-	}
-	return failure.Code == codes.Unavailable
-}
-
-const (
-	firstRetryDelay   = 100 * time.Millisecond
-	longestRetryDelay = 5 * time.Second
-)
-
-func newBackOff() *backoff.ExponentialBackOff {
-	return &backoff.ExponentialBackOff{
-		InitialInterval: firstRetryDelay, MaxInterval: longestRetryDelay, Multiplier: 2, RandomizationFactor: 0.5,
-	}
 }

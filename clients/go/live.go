@@ -7,7 +7,6 @@ import (
 	"iter"
 	"maps"
 	"sync"
-	"time"
 
 	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
 )
@@ -125,7 +124,8 @@ func (l *Live) after(seen, latest Update) Update {
 	}
 	latest.Change = Change{}
 	if latest.edition != seen.edition {
-		latest.Change = Change{Deleted: seen.Rows.subtract(latest.Rows), Inserted: latest.Rows.subtract(seen.Rows), Reloaded: true}
+		latest.Deleted, latest.Inserted = difference(seen.Rows, latest.Rows)
+		latest.Reloaded = true
 	}
 	return latest
 }
@@ -208,14 +208,4 @@ func (l *Live) publish(update Update) {
 	l.current = update
 	close(l.changed)
 	l.changed = make(chan struct{})
-}
-
-// pause reports whether the delay passed before ctx ended.
-func pause(ctx context.Context, delay time.Duration) bool {
-	select {
-	case <-time.After(delay):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

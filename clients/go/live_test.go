@@ -148,3 +148,29 @@ func TestABadAddressIsNamed(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 }
+
+func TestAReloadHasTheDifferenceOfTheMultisets(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	script, next := startScript(t, false)
+	var before []string
+	subtract := func(rows, other []string) []string {
+		rest := append([]string{}, rows...)
+		for _, row := range other {
+			if i := slices.Index(rest, row); i >= 0 {
+				rest = slices.Delete(rest, i, i+1)
+			}
+		}
+		slices.Sort(rest)
+		return rest
+	}
+	for range 200 {
+		after := make([]string, random.IntN([]int{4, 12, 1200}[random.IntN(3)]))
+		for i := range after {
+			after[i] = strconv.Itoa(random.IntN(len(after)))
+		}
+		script.SendSnapshot(&pb.Snapshot{Columns: []*pb.Column{{Name: "v", Type: "text"}}, Rows: textRows(after...), Last: true})
+		update := next()
+		equal(t, [][]string{texts(update.Deleted), texts(update.Inserted)}, [][]string{subtract(before, after), subtract(after, before)})
+		before = after
+	}
+}

@@ -3,13 +3,15 @@ package pgreactive
 import (
 	"errors"
 	"slices"
-	"sort"
 
 	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
 )
 
 // assembler gathers the chunks of a snapshot.
-type assembler struct{ partial *result }
+type assembler struct {
+	partial *result
+	leaves  []*node
+}
 
 // add returns the result at the last chunk, and nil before.
 func (a *assembler) add(chunk *pb.Snapshot) *result {
@@ -20,13 +22,13 @@ func (a *assembler) add(chunk *pb.Snapshot) *result {
 		}
 	}
 	loaded := a.partial
-	for block := range slices.Chunk(chunk.GetRows(), blockSize) {
-		loaded.rows.appendBlock(loaded.wrap(block))
+	for part := range slices.Chunk(chunk.GetRows(), fanOut) {
+		a.leaves = appendLeaves(a.leaves, loaded.wrap(part))
 	}
 	if !chunk.GetLast() {
 		return nil
 	}
-	a.partial = nil
+	loaded.rows.root, *a = rootOf(a.leaves), assembler{}
 	return loaded
 }
 
@@ -83,7 +85,7 @@ func (r *result) forget(row *pb.Row) (int, error) {
 		delete(r.later, serial)
 		delete(r.first, string(r.key))
 	}
-	return sort.Search(r.rows.Len(), func(i int) bool { return r.rows.At(i).serial >= serial }), nil
+	return r.rows.root.locate(serial), nil
 }
 
 // apply takes a delta. After an error the result takes no more.
@@ -104,15 +106,12 @@ func (r *result) apply(delta *pb.Delta) (Change, error) {
 			change.InsertedAt = append(change.InsertedAt, r.rows.Len()-len(change.DeletedAt)+i)
 		}
 	}
-	next, err := r.rows.splice(change.DeletedAt, change.InsertedAt, inserted)
+	edit := splice{deletedAt: change.DeletedAt, insertedAt: change.InsertedAt, inserted: inserted}
+	next, err := edit.applyTo(r.rows)
 	if err != nil {
 		return Change{}, err
 	}
-	deleted := make([]Row, len(change.DeletedAt))
-	for i, at := range change.DeletedAt {
-		deleted[i] = r.rows.At(at)
-	}
-	change.Deleted, change.Inserted = newRows(r.rows.header, deleted), newRows(r.rows.header, inserted)
+	change.Deleted, change.Inserted = newRows(r.rows.header, edit.deleted), newRows(r.rows.header, inserted)
 	r.rows = next
 	return change, nil
 }

@@ -158,7 +158,13 @@ func convert(target reflect.Value, value any) error {
 			}
 			return nil
 		}
-	case string, Numeric, int64, float64, bool:
+	case string:
+		return parse(target, value)
+	case Numeric:
+		return parse(target, string(value))
+	case int64:
+		return parse(target, strconv.FormatInt(value, 10))
+	case float64, bool:
 		return parse(target, fmt.Sprint(value))
 	}
 	return fmt.Errorf("%T does not fit %s", value, target.Type())
