@@ -91,7 +91,7 @@ class ClientSide:
         await done(self._live.sync())
 
 
-def time_deltas(chunks: list[pb.Snapshot], ordered: bool) -> float:
+async def time_deltas(chunks: list[pb.Snapshot], ordered: bool) -> float:
     """Replace one row after another."""
 
     def as_received(**event: Any) -> pb.StreamResponse:
@@ -99,7 +99,7 @@ def time_deltas(chunks: list[pb.Snapshot], ordered: bool) -> float:
 
     chunks[0].ordered = ordered
     result = Result([as_received(snapshot=chunk).snapshot for chunk in chunks])
-    result.prepare()
+    await result.prepare()
     rows = [row for chunk in chunks for row in chunk.rows]
     times = []
     for i in range(DELTAS):
@@ -142,7 +142,7 @@ async def main() -> None:
                 gc.collect()
             case "apply":
                 chunks = await stub.fetch()
-                print(0, max(time_deltas(chunks, ordered=True), time_deltas(chunks, ordered=False)), flush=True)
+                print(0, max([await time_deltas(chunks, ordered) for ordered in (True, False)]), flush=True)
                 continue
         print(began, now(), flush=True)
 

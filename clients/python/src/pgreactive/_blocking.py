@@ -4,6 +4,7 @@ import asyncio
 import os
 import threading
 from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future
 from functools import cache
 from typing import Any, Self, TypeVar, Unpack
 
@@ -11,7 +12,7 @@ from ._client import DEFAULT_ADDRESS, AsyncClient, Definition
 from ._connection import Arguments, Options
 from ._live import AsyncLive
 from ._rows import Rows
-from ._transport import ThreadTransport, in_thread
+from ._transport import ThreadTransport
 from ._update import Update
 from .v1 import live_query_pb2 as pb
 
@@ -34,6 +35,21 @@ def _run(loop: asyncio.AbstractEventLoop, work: Awaitable[T], timeout: float | N
         future.cancel()  # after Ctrl-C
 
 
+async def _in_thread(function: Callable[[], T]) -> T:
+    """Like asyncio.to_thread, whose pool would hold up the program's exit."""
+    outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(function())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name="pgreactive-token", daemon=True).start()
+    return await asyncio.wrap_future(outcome)
+
+
 class _ThreadClient(AsyncClient):
     _transport_type = ThreadTransport
 
@@ -52,13 +68,7 @@ class Live:
 
     def __iter__(self) -> Iterator[Update]:
         """Yield the present rows, then each change. Raises the error that ends the query, if any."""
-        updates = aiter(self._live)
-
-        async def advance() -> Update | None:
-            return await anext(updates, None)
-
-        while update := _run(self._loop, advance()):
-            yield update
+        return iter(self._live._history)
 
     def sync(self, timeout: float | None = None) -> Rows:
         """Wait until the rows reflect every commit made before the call, and return them. May raise TimeoutError."""
@@ -81,7 +91,7 @@ class Client:
         if callable(token := options.get("token")):
             # The function may block, which on the loop would stop every stream.
             get_token: Callable[[], Any] = token
-            options["token"] = lambda: in_thread(get_token)
+            options["token"] = lambda: _in_thread(get_token)
         self._loop = _loop_of(os.getpid())
         self._client = _ThreadClient(address, **options)
 

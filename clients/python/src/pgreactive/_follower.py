@@ -1,13 +1,13 @@
 """Keeps a result current, over one stream after another."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from . import _wire
 from ._connection import Connection, Target, back_off
 from ._errors import LiveQueryError
+from ._history import History
 from ._result import Result
 from ._update import Position, State, Update
 from .v1 import live_query_pb2 as pb
@@ -26,11 +26,10 @@ class _Attempt:
 
 
 class Follower:
-    def __init__(self, connection: Connection, target: Target, report: Callable[[Update], None]) -> None:
+    def __init__(self, connection: Connection, target: Target, history: History) -> None:
         self._connection = connection
         self._target = target
-        self._report = report
-        self._current = Update()
+        self._history = history
         self._held: Result | None = None  # takes deltas; None when there is nothing to resume from
         self._failures = 0
 
@@ -51,16 +50,16 @@ class Follower:
             self._failures += 1
 
     def set_state(self, state: State, error: LiveQueryError | None = None) -> None:
-        current = self._current
+        current = self._history.current
         if state is State.STALE and current.position is None:
             state = State.CONNECTING
         if (state, error) != (current.state, current.error):
-            self._publish(Update(current.rows, current.position, state, error))
+            self._history.publish(Update(current.rows, current.position, state, error))
 
     async def _follow(self, attempt: _Attempt) -> None:
         request = pb.StreamRequest(query_id=self._target.query_id, arguments=self._target.arguments)
-        if self._held and self._current.position:
-            request.resume.gen, request.resume.seq = self._current.position
+        if self._held and self._history.current.position:
+            request.resume.gen, request.resume.seq = self._history.current.position
         timeout = self._connection.heartbeat_timeout
         async with aclosing(self._connection.stream("Stream", request, _wire.StreamResponse)) as responses:
             while True:
@@ -70,23 +69,26 @@ class Follower:
                 except TimeoutError:
                     raise LiveQueryError(f"the server has sent nothing for {timeout} s", "HEARTBEAT_MISSED") from None
                 try:
-                    self._handle(attempt, response)
+                    await self._handle(attempt, response)
                 except ValueError as error:
                     self._held = None
                     raise LiveQueryError(str(error), "OUT_OF_STEP") from None
 
-    def _handle(self, attempt: _Attempt, response: pb.StreamResponse) -> None:
+    async def _handle(self, attempt: _Attempt, response: pb.StreamResponse) -> None:
         position = Position(response.gen, response.seq)
         match response.WhichOneof("event"):
             case "snapshot":
                 attempt.chunks.append(response.snapshot)
                 if response.snapshot.last:
-                    self._held, attempt.chunks = Result(attempt.chunks), []
-                    self._held.prepare()
-                    self._adopt(attempt, Update(self._held.rows, position, State.LIVE, reloaded=True))
+                    loaded, self._held, attempt.chunks = Result(attempt.chunks), None, []
+                    self._adopt(attempt, Update(loaded.rows, position, State.LIVE, reloaded=True))
+                    # Readers need not wait for the index, which takes longer than receiving the rows did.
+                    await loaded.prepare()
+                    self._held = loaded
             case "delta":
-                if not self._held or self._current.position != (position.gen, position.seq - 1):
-                    raise ValueError(f"a delta for {position} arrived at {self._current.position}")
+                at = self._history.current.position
+                if not self._held or at != (position.gen, position.seq - 1):
+                    raise ValueError(f"a delta for {position} arrived at {at}")
                 self._adopt(attempt, self._held.apply(response.delta, position))
             case "overflow":
                 if attempt.fetching:
@@ -102,7 +104,7 @@ class Follower:
     async def _refetch(self, attempt: _Attempt) -> None:
         """A later invalidation never puts off a fetch, so steady writes cannot starve it."""
         while attempt.invalidated:
-            if self._current.state is State.LIVE:
+            if self._history.current.state is State.LIVE:
                 await asyncio.sleep(self._connection.debounce)
             position, attempt.invalidated = attempt.invalidated, None
             result = await self._connection.fetch(self._target)
@@ -113,15 +115,11 @@ class Follower:
         """Compare the server's clock only with itself, since ours may differ."""
         if as_of == attempt.as_of:
             self.set_state(State.STALE, LiveQueryError("the server cannot confirm that the result is current", "STALE"))
-        elif self._current.position and not attempt.overflowed and not attempt.fetching:
+        elif self._history.current.position and not attempt.overflowed and not attempt.fetching:
             self._failures = 0
             self.set_state(State.LIVE)
         attempt.as_of = as_of
 
     def _adopt(self, attempt: _Attempt, update: Update) -> None:
         attempt.overflowed, self._failures = False, 0
-        self._publish(update)
-
-    def _publish(self, update: Update) -> None:
-        self._current = update
-        self._report(update)
+        self._history.publish(update)

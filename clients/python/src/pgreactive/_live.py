@@ -1,9 +1,7 @@
 """A live query for asyncio."""
 
 import asyncio
-from collections import deque
 from collections.abc import AsyncIterator
-from dataclasses import replace
 from typing import Self
 
 import grpc
@@ -11,11 +9,10 @@ import grpc
 from ._connection import Connection, Target, back_off
 from ._errors import LiveQueryError
 from ._follower import Follower
+from ._history import History
 from ._rows import Rows
 from ._update import State, Update
 from .v1 import live_query_pb2 as pb
-
-_BACKLOG = 256  # bounds the updates that are kept for a slow reader
 
 
 class AsyncLive:
@@ -24,37 +21,23 @@ class AsyncLive:
     def __init__(self, connection: Connection, target: Target) -> None:
         self._connection = connection
         self._target = target
-        self._current = Update()
-        self._version = 0
-        self._recent: deque[Update] = deque(maxlen=_BACKLOG)  # since the last reload
-        self._changed = asyncio.Event()
-        self._follower = Follower(connection, target, self._publish)
+        self._history = History()
+        self._follower = Follower(connection, target, self._history)
         self._task = asyncio.create_task(self._follower.run())
         self._task.add_done_callback(self._end)
 
     @property
     def current(self) -> Update:
         """The latest update."""
-        return self._current
+        return self._history.current
 
-    async def __aiter__(self) -> AsyncIterator[Update]:
+    def __aiter__(self) -> AsyncIterator[Update]:
         """Yield the present rows, then each change of the rows or the state.
 
         A reader that falls far behind gets one reload in place of what it missed.
         Raises the error that ends the query, if any.
         """
-        seen, version = Update(), 0
-        while seen.state is not State.CLOSED:
-            while version == self._version:
-                await self._changed.wait()
-            missed = self._version - version
-            if missed <= len(self._recent):
-                seen, version = self._recent[-missed], version + 1
-            else:
-                seen, version = _jump(seen.rows, self._current), self._version
-            if seen.state is State.CLOSED and seen.error:
-                raise seen.error
-            yield seen
+        return aiter(self._history)
 
     async def sync(self) -> Rows:
         """Wait until the rows reflect every commit made before the call, and return them.
@@ -74,16 +57,16 @@ class AsyncLive:
                 failures += 1
                 continue
             while self._gen() in (before, target.gen) and not self._closed():
-                position = self._current.position
+                position = self.current.position
                 if position and position.gen == target.gen and position.seq >= target.seq:
-                    return self._current.rows
-                await self._changed.wait()
-        raise self._current.error or LiveQueryError("the live query is closed", code=grpc.StatusCode.CANCELLED)
+                    return self.current.rows
+                await self._history.changed()
+        raise self.current.error or LiveQueryError("the live query is closed", code=grpc.StatusCode.CANCELLED)
 
     async def close(self) -> None:
         self._task.cancel()
         while not self._closed():
-            await self._changed.wait()
+            await self._history.changed()
 
     async def __aenter__(self) -> Self:
         return self
@@ -92,10 +75,10 @@ class AsyncLive:
         await self.close()
 
     def _closed(self) -> bool:
-        return self._current.state is State.CLOSED
+        return self.current.state is State.CLOSED
 
     def _gen(self) -> int | None:
-        return self._current.position.gen if self._current.position else None
+        return self.current.position.gen if self.current.position else None
 
     def _end(self, task: asyncio.Task[LiveQueryError]) -> None:
         if task.cancelled():
@@ -106,21 +89,3 @@ class AsyncLive:
         else:
             error = task.result()
         self._follower.set_state(State.CLOSED, error)
-
-    def _publish(self, update: Update) -> None:
-        if update.reloaded:
-            # Each reader works out its own difference, and the old rows can go.
-            self._recent.clear()
-        else:
-            self._recent.append(update)
-        self._current = update
-        self._version += 1
-        self._changed.set()
-        self._changed.clear()
-
-
-def _jump(before: Rows, latest: Update) -> Update:
-    update = Update(latest.rows, latest.position, latest.state, latest.error)
-    if before is latest.rows:
-        return update
-    return replace(update, deleted=before - latest.rows, inserted=latest.rows - before, reloaded=True)

@@ -1,14 +1,17 @@
 """Assembles snapshots and applies deltas."""
 
-from bisect import bisect_left
+import asyncio
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import islice
 
 from ._block_list import BlockList
 from ._rows import Column, Rows
 from ._update import Position, State, Update
 from ._wire import raw
 from .v1 import live_query_pb2 as pb
+
+_INDEXED_AT_ONCE = 4096  # about half a millisecond
 
 
 class Result:
@@ -21,23 +24,26 @@ class Result:
     def __init__(self, chunks: list[pb.Snapshot]) -> None:
         self._columns = tuple(Column(column.name, column.type) for column in chunks[0].columns)
         self._ordered = chunks[0].ordered
-        self._encoded = BlockList(raw(chunk.rows) for chunk in chunks)
+        self._encoded = BlockList.of(*(raw(chunk.rows) for chunk in chunks))
         self._next_serial = len(self._encoded)
-        self._serials = BlockList([range(self._next_serial)])
+        self._serials = BlockList.of(range(0 if self._ordered else self._next_serial))
         self._first: dict[bytes, int] = {}  # a row to the serial of its first copy
         self._later: defaultdict[int, list[int]] = defaultdict(list)  # that serial to those of its other copies
         self.rows = self._view(self._encoded)
 
-    def prepare(self) -> None:
-        """Build the index, without which an unordered result takes no delta."""
-        if not self._ordered:
-            self._remember(self._encoded, range(len(self._encoded)))
+    async def prepare(self) -> None:
+        """Build the index, without which an unordered result takes no delta. Other tasks run meanwhile."""
+        rows, serials = iter(self._encoded), range(len(self._serials))
+        for start in serials[::_INDEXED_AT_ONCE]:
+            await asyncio.sleep(0)
+            self._remember(islice(rows, _INDEXED_AT_ONCE), serials[start : start + _INDEXED_AT_ONCE])
 
     def apply(self, delta: pb.Delta, position: Position) -> Update:
         """Take a delta. After a ValueError the result takes no more."""
-        deleted_at, inserted_at, inserted = list(delta.deleted_at), list(delta.inserted_at), raw(delta.inserted)
-        before = self._encoded
-        if not self._ordered:
+        before, inserted = self._encoded, raw(delta.inserted)
+        if self._ordered:
+            deleted_at, inserted_at = delta.deleted_at[:], delta.inserted_at[:]
+        else:
             deleted_at = sorted(map(self._forget, raw(delta.deleted)))
             kept = len(before) - len(deleted_at)
             inserted_at = list(range(kept, kept + len(inserted)))
@@ -47,12 +53,13 @@ class Result:
             self._serials = self._serials.splice(deleted_at, inserted_at, serials)
         self._encoded = before.splice(deleted_at, inserted_at, inserted)
         self.rows = self._view(self._encoded)
+        deleted = [before[index] for index in deleted_at]
         return Update(
             self.rows,
             position,
             State.LIVE,
-            deleted=self._view(BlockList([[before[index] for index in deleted_at]])),
-            inserted=self._view(BlockList([inserted])),
+            deleted=self._view(BlockList.of(deleted)),
+            inserted=self._view(BlockList.of(inserted)),
             deleted_at=deleted_at,
             inserted_at=inserted_at,
         )
@@ -74,8 +81,9 @@ class Result:
         serial = self._first.get(row)
         if serial is None:
             raise ValueError("a delta deletes a row that is not held")
-        if later := self._later[serial]:
+        if later := self._later.get(serial):
             serial = later.pop()
         else:
-            del self._first[row], self._later[serial]
-        return bisect_left(self._serials, serial)
+            del self._first[row]
+            self._later.pop(serial, None)
+        return self._serials.locate(serial)

@@ -1,7 +1,8 @@
 """Rows as users read them."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import zip_longest
 from typing import Any, NamedTuple, overload
 
 from ._block_list import BlockList
@@ -61,9 +62,13 @@ class Rows(Sequence[Row]):
         self.columns = columns
         self.ordered = ordered
         self._encoded = encoded
-        self._positions: dict[str, int] = {}
-        for position, column in enumerate(columns):
-            self._positions.setdefault(column.name, position)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        positions: dict[str, int] = {}
+        for position, column in enumerate(self.columns):
+            positions.setdefault(column.name, position)
+        return positions
 
     def __len__(self) -> int:
         return len(self._encoded)
@@ -84,14 +89,35 @@ class Rows(Sequence[Row]):
 
     def __sub__(self, other: "Rows") -> "Rows":
         """Return the rows that `other` lacks, as multisets."""
-        if not other or self.columns != other.columns:
-            return self
-        rest = Counter(self._encoded) - Counter(other._encoded)
-        return Rows(BlockList([list(rest.elements())]), self.columns, self.ordered)
+        return difference(self, other)[0]
 
     def __repr__(self) -> str:
         shown = ", ".join(map(repr, self[:10]))
         return f"Rows([{shown}, ... {len(self)} in all])" if len(self) > 10 else f"Rows([{shown}])"
 
 
-NO_ROWS = Rows(BlockList())
+NO_ROWS = Rows(BlockList([]))
+
+
+def difference(before: Rows, after: Rows) -> tuple[Rows, Rows]:
+    """Return the rows that only `before` has, and those that only `after` has, as multisets."""
+    if not before or not after or before.columns != after.columns:
+        return before, after
+    # Two runs of a query mostly agree in order, so walk them side by side and count only where they differ.
+    surplus: dict[bytes, int] = {}  # copies in `before`, less those in `after`
+    olds, news = iter(before._encoded), iter(after._encoded)
+    for old, new in zip_longest(olds, news):
+        while old != new:
+            # A row that the other list has passed already is taken alone, which brings the two back in step.
+            old_alone = old is not None and surplus.get(old, 0) < 0
+            new_alone = not old_alone and new is not None and surplus.get(new, 0) > 0
+            if old is not None and not new_alone:
+                surplus[old], old = surplus.get(old, 0) + 1, next(olds, None)
+            if new is not None and not old_alone:
+                surplus[new], new = surplus.get(new, 0) - 1, next(news, None)
+    deleted = [row for row, copies in surplus.items() if copies > 0 for _ in range(copies)]
+    inserted = [row for row, copies in surplus.items() if copies < 0 for _ in range(-copies)]
+    return (
+        Rows(BlockList.of(deleted), before.columns, before.ordered),
+        Rows(BlockList.of(inserted), after.columns, after.ordered),
+    )

@@ -4,13 +4,10 @@ import asyncio
 import contextlib
 import ipaddress
 import threading
-from collections.abc import AsyncGenerator, Callable
-from concurrent.futures import Future
-from typing import Any, TypeVar
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from typing import Any
 
 import grpc
-
-T = TypeVar("T")
 
 _CHANNEL_OPTIONS = (
     # The server's flags bound the size of a message.
@@ -22,6 +19,8 @@ _CHANNEL_OPTIONS = (
     ("grpc.keepalive_time_ms", 30_000),
     ("grpc.keepalive_timeout_ms", 10_000),
 )
+
+_READ_AHEAD = 16  # responses
 
 
 class Transport:
@@ -41,13 +40,15 @@ class Transport:
         metadata = (("authorization", f"Bearer {token}"),) if token else None
         call = self._channel.unary_stream(path)(request, metadata=metadata)
         try:
-            while (response := await self._read(call)) is not grpc.aio.EOF:
+            read = self._reader(call)
+            while (response := await read()) is not grpc.aio.EOF:
                 yield response
         finally:
             call.cancel()
 
-    async def _read(self, call: Any) -> Any:
-        return await call.read()
+    def _reader(self, call: Any) -> Callable[[], Awaitable[Any]]:
+        read: Callable[[], Awaitable[Any]] = call.read
+        return read
 
     async def close(self) -> None:
         await self._channel.close()
@@ -58,26 +59,35 @@ class ThreadTransport(Transport):
 
     _api = grpc
 
-    async def _read(self, call: Any) -> Any:
-        return await in_thread(lambda: next(call, grpc.aio.EOF))
+    def _reader(self, call: Any) -> Callable[[], Awaitable[Any]]:
+        """Read in one thread for the whole call, since starting one costs more than a small response does."""
+        loop = asyncio.get_running_loop()
+        arrived: asyncio.Queue[Any] = asyncio.Queue()
+        room = threading.Semaphore(_READ_AHEAD)
+        call.add_callback(room.release)  # so that the thread sees the end
+
+        def pump() -> None:
+            try:
+                for response in call:
+                    loop.call_soon_threadsafe(arrived.put_nowait, response)
+                    if call.is_active():
+                        room.acquire()
+                end = grpc.aio.EOF
+            except Exception as error:
+                end = error
+            loop.call_soon_threadsafe(arrived.put_nowait, end)
+
+        async def read() -> Any:
+            if isinstance(response := await arrived.get(), Exception):
+                raise response
+            room.release()
+            return response
+
+        threading.Thread(target=pump, name="pgreactive-call", daemon=True).start()
+        return read
 
     async def close(self) -> None:
         self._channel.close()
-
-
-async def in_thread(function: Callable[[], T]) -> T:
-    """Like asyncio.to_thread, whose pool idle streams would fill, and which would hold up the program's exit."""
-    outcome: Future[T] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            outcome.set_result(function())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, name="pgreactive-call", daemon=True).start()
-    return await asyncio.wrap_future(outcome)
 
 
 def _parse_address(
