@@ -19,6 +19,13 @@ export class BlockList<T> {
     return this.#blocks[i]?.at(index - (this.#ends[i] as number)) as T;
   }
 
+  /** The index of the first item that satisfies `reached`, which must hold for it and for all later ones. */
+  search(reached: (item: T) => boolean): number {
+    const i = search(this.#blocks.length, (candidate) => reached(this.#blocks[candidate]?.at(-1) as T));
+    const block = this.#blocks[i] as readonly T[];
+    return (this.#ends[i] as number) - block.length + search(block.length, (index) => reached(block[index] as T));
+  }
+
   /** Joins what `convert` makes of each block into one array. */
   flatten<U>(convert: (block: readonly T[]) => readonly U[]): U[] {
     return ([] as U[]).concat(...this.#blocks.map(convert));
@@ -33,21 +40,29 @@ export class BlockList<T> {
     ) {
       throw new RangeError("a delta's positions do not fit the rows");
     }
+    if (this.length === 0) return new BlockList(inserted);
     const next = new BlockList<T>();
-    let end = 0;
+    const blocks = this.#blocks;
+    const ends = this.#ends;
     let deletions = 0;
     let insertions = 0;
-    const toDelete = () => deletedAt[deletions] ?? Infinity;
-    const toInsert = () => (insertedAt[insertions] ?? Infinity) - next.length;
-    for (const block of this.length > 0 ? this.#blocks : [[]]) {
-      end += block.length;
-      if (toDelete() >= end && toInsert() > block.length) {
-        next.#append(block);
-        continue;
+    for (let i = 0; i < blocks.length; i++) {
+      // The blocks before the next edit are shared, and only their ends move.
+      const shift = insertions - deletions;
+      const firstEdit = Math.min((deletedAt[deletions] ?? Infinity) + 1, (insertedAt[insertions] ?? Infinity) - shift);
+      for (; i < blocks.length && (ends[i] as number) < firstEdit; i++) {
+        next.#blocks.push(blocks[i] as readonly T[]);
+        next.#ends.push((ends[i] as number) + shift);
       }
-      const edited = [...block];
-      for (; toDelete() < end; deletions++) edited.splice(toDelete() - end, 1);
-      for (; toInsert() <= edited.length; insertions++) edited.splice(toInsert(), 0, inserted[insertions] as T);
+      const edited = blocks[i]?.slice();
+      if (!edited) break;
+      const [end, start] = [ends[i] as number, next.length];
+      for (; (deletedAt[deletions] ?? Infinity) < end; deletions++) {
+        edited.splice((deletedAt[deletions] as number) - end, 1);
+      }
+      for (; (insertedAt[insertions] ?? Infinity) - start <= edited.length; insertions++) {
+        edited.splice((insertedAt[insertions] as number) - start, 0, inserted[insertions] as T);
+      }
       next.#append(edited);
     }
     return next;
@@ -70,7 +85,7 @@ export class BlockList<T> {
 }
 
 /** The first index below `length` that satisfies `reached`, which must hold for all later ones too. */
-export function search(length: number, reached: (index: number) => boolean): number {
+function search(length: number, reached: (index: number) => boolean): number {
   let low = 0;
   for (let high = length; low < high; ) {
     const middle = (low + high) >>> 1;

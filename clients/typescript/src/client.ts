@@ -3,7 +3,7 @@ import { type ClientOptions, Connection } from "./connection.js";
 import type { SubscribeRequestSchema, Subscription } from "./gen/pgreactive/v1/live_query_pb.js";
 import { LiveQuery } from "./live-query.js";
 import { type Arguments, asText } from "./update.js";
-import type { Row } from "./values.js";
+import { describe, type Row, rowDecoder } from "./values.js";
 
 export type Definition = MessageInitShape<typeof SubscribeRequestSchema>;
 
@@ -26,8 +26,13 @@ export class Client {
 
   /** Returns the current rows of a subscription, once. */
   async fetch<R = Row>(queryId: string, values: Arguments = {}, { signal }: Abortable = {}): Promise<readonly R[]> {
-    const result = await this.#connection.fetch({ queryId, arguments: asText(values) }, signal);
-    return result.contents().rows() as readonly R[];
+    const rows: Row[] = [];
+    let decode: ReturnType<typeof rowDecoder> | undefined;
+    await this.#connection.fetch({ queryId, arguments: asText(values) }, signal, (chunk) => {
+      decode ??= rowDecoder(describe(chunk.columns));
+      for (const row of chunk.rows) rows.push(decode(row.values));
+    });
+    return rows as R[];
   }
 
   /** Registers a query. The same definition again changes nothing. Admins only. */

@@ -1,7 +1,6 @@
 import { type CallOptions, type Client, Code, createClient, type Transport } from "@connectrpc/connect";
 import { explain, LiveQueryError } from "./errors.js";
-import { LiveQueryService } from "./gen/pgreactive/v1/live_query_pb.js";
-import { Result } from "./result.js";
+import { LiveQueryService, type Snapshot } from "./gen/pgreactive/v1/live_query_pb.js";
 import { createTransport } from "./transport.js";
 
 export interface ClientOptions {
@@ -59,17 +58,16 @@ export class Connection {
     }
   }
 
-  fetch(target: Target, signal?: AbortSignal, previous?: Result): Promise<Result> {
+  /** Hands each chunk of the current result to `take`. */
+  fetch(target: Target, signal: AbortSignal | undefined, take: (chunk: Snapshot) => void): Promise<void> {
     return this.call(signal, async (options) => {
-      let result: Result | undefined;
       let complete = false;
       for await (const { snapshot } of this.stub.fetch(target, options)) {
         if (!snapshot) continue;
-        result ??= new Result(snapshot, previous);
-        complete = result.load(snapshot);
+        take(snapshot);
+        complete = snapshot.last;
       }
-      if (!result || !complete) throw new LiveQueryError("the server ended the stream");
-      return result;
+      if (!complete) throw new LiveQueryError("the server ended the stream");
     });
   }
 

@@ -47,9 +47,7 @@ export function same(a: unknown, b: unknown): boolean {
   if (a instanceof Timestamp) return a.toISOString() === (b as Timestamp).toISOString();
   if (a instanceof Uint8Array)
     return a.length === (b as Uint8Array).length && a.every((byte, i) => byte === (b as Uint8Array)[i]);
-  const [ours, theirs] = [Object.entries(a), Object.entries(b)];
-  return (
-    ours.length === theirs.length &&
-    ours.every(([key, value], i) => key === theirs[i]?.[0] && same(value, theirs[i][1]))
-  );
+  const ours = Object.keys(a) as (keyof object)[];
+  const theirs = Object.keys(b);
+  return ours.length === theirs.length && ours.every((key, i) => key === theirs[i] && same(a[key], b[key]));
 }

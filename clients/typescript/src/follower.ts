@@ -25,6 +25,8 @@ interface Attempt {
   /** The latest invalidation that no fetch has covered. */
   invalidated?: Position;
   fetching?: boolean;
+  /** While a fetch runs, the watchdog follows it: it may have a connection of its own, and hang alone. */
+  awaitingChunks?: boolean;
   asOf?: string;
 }
 
@@ -82,7 +84,7 @@ export class Follower {
           this.#resumable = false;
           throw new LiveQueryError((error as Error).message, "OUT_OF_STEP");
         }
-        this.#expectEvent(attempt);
+        if (!attempt.awaitingChunks) this.#expectEvent(attempt);
       }
       throw new LiveQueryError("the server ended the stream");
     });
@@ -135,10 +137,20 @@ export class Follower {
       if (this.current.state === "live") await new Promise((wake) => setTimeout(wake, this.connection.debounceMs));
       const position = attempt.invalidated;
       const { signal } = attempt.controller;
-      const result = await this.connection.fetch(this.target, signal, this.#result);
+      let result: Result | undefined;
+      signal.throwIfAborted();
+      attempt.awaitingChunks = true;
+      this.#expectEvent(attempt);
+      await this.connection.fetch(this.target, signal, (chunk) => {
+        signal.throwIfAborted();
+        this.#expectEvent(attempt);
+        result ??= new Result(chunk, this.#result);
+        result.load(chunk);
+      });
+      attempt.awaitingChunks = false;
       signal.throwIfAborted();
       // A replacement may have come meanwhile.
-      if (position && attempt.invalidated?.gen === position.gen) {
+      if (result && position && attempt.invalidated?.gen === position.gen) {
         if (attempt.invalidated === position) attempt.invalidated = undefined;
         this.#adopt(attempt, result, position);
       }

@@ -1,7 +1,7 @@
 import { backOff, type Connection, type Target } from "./connection.js";
 import { LiveQueryError } from "./errors.js";
 import { Follower } from "./follower.js";
-import { connecting, reload, type Update } from "./update.js";
+import { connecting, noChange, reload, type Update } from "./update.js";
 import type { Row } from "./values.js";
 
 /** Bounds the updates that are kept for a slow reader. */
@@ -60,7 +60,8 @@ export class LiveQuery<R = Row> implements AsyncIterable<Update<R>> {
       for (let seen: Update<R> = connecting; seen.state !== "closed"; ) {
         if (!behind && queue.length === 0) await this.#nextUpdate();
         if (behind) {
-          seen = { ...this.current, ...reload(seen.rows, this.current.rows) };
+          const { rows } = this.current;
+          seen = { ...this.current, ...(rows === seen.rows ? noChange : reload(seen.rows, rows)) };
           queue.length = 0;
           behind = false;
         } else {

@@ -1,4 +1,4 @@
-import { BlockList, search } from "./block-list.js";
+import { BlockList } from "./block-list.js";
 import { hashRow, same } from "./equality.js";
 import type * as pb from "./gen/pgreactive/v1/live_query_pb.js";
 import type { Change, Column, Contents, Position } from "./update.js";
@@ -119,7 +119,7 @@ export class Result {
   #forget({ values }: pb.Row): number {
     const entry = this.#index.take(hashRow(values), this.#decode(values));
     if (!entry) throw new Error("a delta deletes a row that is not held");
-    return search(this.#entries.length, (index) => this.#entries.at(index).serial >= entry.serial);
+    return this.#entries.search(({ serial }) => serial >= entry.serial);
   }
 }
 

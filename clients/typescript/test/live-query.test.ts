@@ -1,4 +1,8 @@
-import { expect, test } from "vitest";
+import { once } from "node:events";
+import { setInterval } from "node:timers/promises";
+import { createRouterTransport } from "@connectrpc/connect";
+import { expect, onTestFinished, test } from "vitest";
+import { LiveQueryService } from "../src/gen/pgreactive/v1/live_query_pb.js";
 import { Client } from "../src/index.js";
 import { script, snapshot, textRows } from "./scripted.js";
 
@@ -29,6 +33,31 @@ test("a heartbeat that stands still is stale", async () => {
   for (const seconds of [5n, 5n, 6n]) send(1, 0, "heartbeat", { asOf: { seconds } });
   expect(await next()).toMatchObject({ state: "stale", error: { reason: "STALE" } });
   expect(await next()).toMatchObject({ state: "live", error: undefined });
+});
+
+test("heartbeats do not hide a fetch that hangs", async () => {
+  async function* stream(_: unknown, { signal }: { signal: AbortSignal }) {
+    yield { gen: 1n, event: { case: "invalidated" as const, value: {} } };
+    let seconds = 0n;
+    for await (const _ of setInterval(5, undefined, { signal })) {
+      yield { gen: 1n, event: { case: "heartbeat" as const, value: { asOf: { seconds: ++seconds } } } };
+    }
+  }
+  async function* fetch(_: unknown, { signal }: { signal: AbortSignal }) {
+    await once(signal, "abort");
+    yield {};
+  }
+  const transport = createRouterTransport((router) => router.service(LiveQueryService, { stream, fetch }));
+  const live = new Client({ transport, heartbeatTimeoutMs: 200 }).watch("q");
+  onTestFinished(() => live.close());
+  expect((await live[Symbol.asyncIterator]().next()).value).toMatchObject({ error: { reason: "HEARTBEAT_MISSED" } });
+});
+
+test("a reader that starts before the first rows gets no reload", async () => {
+  const live = new Client({ token: () => Promise.reject(new Error("no token")) }).watch("q");
+  onTestFinished(() => live.close());
+  await new Promise((resolve) => live.onUpdate(resolve));
+  expect((await live[Symbol.asyncIterator]().next()).value).toMatchObject({ state: "connecting", reloaded: false });
 });
 
 test("a slow reader gets one reload", async () => {
