@@ -106,9 +106,9 @@ func (a *attempt) handle(response *pb.StreamResponse) error {
 	switch event := response.GetEvent().(type) {
 	case *pb.StreamResponse_Snapshot:
 		if loaded := a.chunks.add(event.Snapshot); loaded != nil {
-			loaded.prepare()
 			a.held = loaded
 			a.adopt(loaded.rows, position, Change{Reloaded: true})
+			loaded.prepare() // readers need not wait for it
 		}
 	case *pb.StreamResponse_Delta:
 		if at := a.live.Current().Position; a.held == nil || position != (Position{at.Gen, at.Seq + 1}) {

@@ -54,7 +54,7 @@ func (w *watchCommand) do(step string) time.Duration {
 	return w.expect(1)().Sub(began)
 }
 
-var rowCountLine = regexp.MustCompile(`(\d+) rows$`)
+var rowCountLine = regexp.MustCompile(`(\d+) rows\b`)
 
 func (w *watchCommand) expect(changes int) func() time.Time {
 	arrived := make(chan time.Time, 1)

@@ -99,6 +99,15 @@ func TestTheTableFitsTheWindow(t *testing.T) {
 	expectLines(t, render(all, "q", 1, 1, 0), "LIVE  q")
 }
 
+func TestColumnsThatDoNotFitAreCounted(t *testing.T) {
+	names := slices.Repeat([]string{"a long name"}, 64)
+	expectLines(t, render(updates(t, names, scripted.TextRows(names)), "q", 30, 24, 0)[2:],
+		"    a long name  a long name",
+		"─────────────────────────────",
+		"    a long name  a long name",
+		"", "1 row, 2 of 64 columns")
+}
+
 func TestTextCannotDriveTheTerminal(t *testing.T) {
 	all := updates(t, []string{hostile, hostile}, scripted.TextRows([]string{hostile, "second"}))
 	var piped strings.Builder
