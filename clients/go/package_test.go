@@ -53,7 +53,7 @@ func TestTheReadmeExampleFollowsTheDemoShop(t *testing.T) {
 	check(t, program.Start())
 	defer func() { _, _ = program.Process.Kill(), program.Wait() }()
 	for lines, read := bufio.NewScanner(output), 0; read < 2; read++ {
-		if !lines.Scan() || !regexp.MustCompile(`^live \[.*\{paid \d+\}`).MatchString(lines.Text()) {
+		if !lines.Scan() || !regexp.MustCompile(`^live \[.*\{delivered \d+\}`).MatchString(lines.Text()) {
 			t.Fatalf("the example printed %q", lines.Text())
 		}
 	}

@@ -21,6 +21,7 @@ import (
 type process struct {
 	command      []string
 	address, url string
+	greets       bool // it is ready only once it has printed: dev is healthy before its shop is open
 	running      *os.Process
 	exited       context.Context // its cause has the process's output
 }
@@ -43,9 +44,13 @@ func freePort() (string, error) {
 }
 
 func (p *process) control(ctx context.Context, action string) error {
-	switch action {
-	case "start", "thaw":
+	if action == "start" || action == "thaw" {
 		return p.start(ctx)
+	}
+	if p.running == nil {
+		return fmt.Errorf("cannot %s a server that is not running", action)
+	}
+	switch action {
 	case "stop":
 		return p.end(syscall.SIGTERM)
 	case "kill":
@@ -63,7 +68,8 @@ func (p *process) start(ctx context.Context) error {
 	}
 	var output strings.Builder
 	command := exec.Command(p.command[0], p.command[1:]...)
-	command.Stdout, command.Stderr, command.WaitDelay = &output, &output, time.Second
+	greeted := make(greeting, 1)
+	command.Stdout, command.Stderr, command.WaitDelay = greeted, &output, time.Second
 	if err := command.Start(); err != nil {
 		return err
 	}
@@ -77,7 +83,24 @@ func (p *process) start(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	defer context.AfterFunc(exited, cancel)()
+	if p.greets {
+		select {
+		case <-greeted:
+		case <-ctx.Done():
+		}
+	}
 	return errors.Join(p.awaitReady(ctx), context.Cause(exited))
+}
+
+// greeting is a writer that signals when it is written to.
+type greeting chan struct{}
+
+func (g greeting) Write(text []byte) (int, error) {
+	select {
+	case g <- struct{}{}:
+	default:
+	}
+	return len(text), nil
 }
 
 func (p *process) awaitReady(ctx context.Context) error {

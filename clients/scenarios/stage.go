@@ -83,6 +83,7 @@ func NewStage(ctx context.Context) (_ *Stage, err error) {
 	if s.demo, err = newProcess(s.Binary, "dev", "--cors-origins", "http://127.0.0.1:"+s.pagePort); err != nil {
 		return nil, err
 	}
+	s.demo.greets = true
 	s.server, err = newProcess(s.Binary, "serve", "--database-url", s.cluster.URL("postgres"), "--jwt-secret", s.secret,
 		"--poll-interval=200ms", "--audit=false")
 	if err != nil {

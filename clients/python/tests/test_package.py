@@ -29,5 +29,5 @@ def test_the_readme_example_follows_the_demo_shop(stage, installed, index):
     with subprocess.Popen([sys.executable, "-u", example], cwd=installed, stdout=subprocess.PIPE, text=True) as program:
         first, second = program.stdout.readline(), program.stdout.readline()
         program.kill()
-    assert re.match(r"live \{.*'paid': \d+", first)
+    assert re.match(r"live \{.*'delivered': \d+", first)
     assert second.startswith("live {")

@@ -25,5 +25,5 @@ test("the README's example follows the demo shop, from the packed package", asyn
   const program = spawn(process.execPath, ["example.mjs"], { cwd: folder, stdio: ["ignore", "pipe", "inherit"] });
   onTestFinished(() => void program.kill());
   const lines = createInterface(program.stdout)[Symbol.asyncIterator]();
-  for (let read = 0; read < 2; read++) expect((await lines.next()).value).toMatch(/^live .*paid: \d+/);
+  for (let read = 0; read < 2; read++) expect((await lines.next()).value).toMatch(/^live .*delivered: \d+/);
 });
