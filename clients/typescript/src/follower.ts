@@ -144,7 +144,7 @@ export class Follower {
       await this.connection.fetch(this.target, signal, (chunk) => {
         signal.throwIfAborted();
         this.#expectEvent(attempt);
-        result ??= new Result(chunk, this.#result);
+        result ??= new Result(chunk, this.#result, { takesDeltas: false });
         result.load(chunk);
       });
       attempt.awaitingChunks = false;

@@ -42,16 +42,18 @@ export class Result {
   readonly #columns: readonly Column[];
   readonly #ordered: boolean;
   readonly #decode: (values: readonly pb.Value[]) => Row;
-  readonly #index = new Copies();
+  /** Only an unordered result that takes deltas needs one. */
+  readonly #index: Copies | undefined;
   #entries = new BlockList<Entry>();
   #serial = 0;
   /** Until the last chunk: the entries so far, and those of the result before that may live on. */
   #loading: { entries: Entry[]; reusable: Copies } | undefined;
 
   /** Starts a snapshot at its first chunk. Rows that `previous` has too keep their identity. */
-  constructor(first: pb.Snapshot, previous?: Result) {
+  constructor(first: pb.Snapshot, previous?: Result, { takesDeltas = true } = {}) {
     this.#columns = describe(first.columns);
     this.#ordered = first.ordered;
+    this.#index = takesDeltas && !first.ordered ? new Copies() : undefined;
     this.#decode = rowDecoder(this.#columns);
     this.#loading = { entries: [], reusable: new Copies() };
     if (previous && JSON.stringify(previous.#columns) === JSON.stringify(this.#columns)) {
@@ -111,13 +113,13 @@ export class Result {
     const hash = hashRow(values);
     const row = this.#decode(values);
     const entry = { row: reusable.take(hash, row)?.row ?? row, hash, serial: this.#serial++ };
-    if (!this.#ordered) this.#index.add(entry);
+    this.#index?.add(entry);
     return entry;
   }
 
   /** Removes one copy of a row from the index, and returns its position. */
   #forget({ values }: pb.Row): number {
-    const entry = this.#index.take(hashRow(values), this.#decode(values));
+    const entry = this.#index?.take(hashRow(values), this.#decode(values));
     if (!entry) throw new Error("a delta deletes a row that is not held");
     return this.#entries.search(({ serial }) => serial >= entry.serial);
   }
