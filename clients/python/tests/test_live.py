@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 from scripted import scripted, snapshot, text_rows
 
@@ -56,6 +58,18 @@ def test_a_slow_reader_gets_one_reload():
         assert [update.state for update in updates] == ["closed"]
         with pytest.raises(LiveQueryError, match="the live query is closed"):
             live.sync()
+
+
+def test_closing_ends_the_thread_that_reads_ahead():
+    before = set(threading.enumerate())
+    with scripted(False, "a") as (script, live, updates):
+        [reader] = (thread for thread in set(threading.enumerate()) - before if thread.name == "pgreactive-call")
+        for seq in range(1, 200):
+            script.send(1, seq, delta={"inserted": text_rows("b")})
+        next(updates)
+        live.close()
+        reader.join(30)
+        assert not reader.is_alive()
 
 
 def test_bad_input_is_named():
