@@ -5,9 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -16,6 +14,7 @@ import (
 
 	pgreactive "github.com/pgreactive/pgreactive/clients/go"
 	"github.com/pgreactive/pgreactive/server/localpg"
+	"github.com/pgreactive/pgreactive/server/testkit"
 )
 
 // Request asks the stage for one thing.
@@ -67,9 +66,8 @@ func NewStage(ctx context.Context) (_ *Stage, err error) {
 			err = errors.Join(err, s.Close())
 		}
 	}()
-	build := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", s.Binary, "github.com/pgreactive/pgreactive/server/cmd/pgreactive")
-	if output, err := build.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("build the server: %w\n%s", err, output)
+	if _, err = testkit.Build(folder); err != nil {
+		return nil, err
 	}
 	if s.cluster, err = localpg.New(ctx, localpg.Options{Settings: []string{"fsync=off"}}); err != nil {
 		return nil, err

@@ -5,12 +5,13 @@ import (
 	"bytes"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"time"
 
 	"github.com/creack/pty"
+
+	"github.com/pgreactive/pgreactive/server/testkit"
 )
 
 // watchCommand is `pgreactive watch`, as a reader that can only watch and close.
@@ -28,10 +29,7 @@ type watchCommand struct {
 func (l *lab) buildBinary() string {
 	folder := must(os.MkdirTemp("", "pgreactive-bench"))
 	l.cleanups = append(l.cleanups, func() { check(os.RemoveAll(folder)) })
-	build := exec.Command("go", "build", "-o", folder, "./server/cmd/pgreactive")
-	build.Stderr = os.Stderr
-	check(build.Run())
-	return filepath.Join(folder, "pgreactive")
+	return must(testkit.Build(folder))
 }
 
 func (w *watchCommand) do(step string) time.Duration {

@@ -25,7 +25,7 @@ var (
 	trade string
 )
 
-// Subscriptions are ready when the shop opens.
+// Subscriptions are the shop's live queries.
 var Subscriptions = []subscription.Definition{
 	{QueryID: "latest_orders", Query: `SELECT o.id, c.name AS customer, p.name AS product, o.status, o.total
 FROM orders o JOIN customers c ON c.id = o.customer_id JOIN products p ON p.id = o.product_id
@@ -45,24 +45,28 @@ type Shop struct {
 	pool *pgxpool.Pool
 }
 
-// Open fills an empty database and subscribes to Subscriptions. The shop must be closed.
-func Open(ctx context.Context, databaseURL string, live *engine.Engine) (*Shop, error) {
+// Open fills an empty database. The shop must be closed.
+func Open(ctx context.Context, databaseURL string) (*Shop, error) {
 	pool, err := pgxpool.New(ctx, databaseURL)
 	if err != nil {
 		return nil, err
 	}
-	_, err = pool.Exec(ctx, schema+strings.Repeat(trade, openingOrders)+"ANALYZE customers, products, orders")
-	for _, definition := range Subscriptions {
-		if err == nil {
-			definition.Mode, definition.Public = subscription.Delta, true
-			_, err = live.Subscribe(ctx, definition)
-		}
-	}
-	if err != nil {
+	if _, err = pool.Exec(ctx, schema+strings.Repeat(trade, openingOrders)+"ANALYZE customers, products, orders"); err != nil {
 		pool.Close()
 		return nil, fmt.Errorf("open the demo shop: %w", err)
 	}
 	return &Shop{pool: pool}, nil
+}
+
+// Subscribe registers Subscriptions.
+func Subscribe(ctx context.Context, live *engine.Engine) error {
+	for _, definition := range Subscriptions {
+		definition.Mode, definition.Public = subscription.Delta, true
+		if _, err := live.Subscribe(ctx, definition); err != nil {
+			return fmt.Errorf("subscribe to the demo's %s: %w", definition.QueryID, err)
+		}
+	}
+	return nil
 }
 
 // Trade changes orders every second, until the context ends or the database is gone.

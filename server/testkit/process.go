@@ -136,11 +136,16 @@ func Output(t testing.TB, command *exec.Cmd) string {
 	return string(output)
 }
 
-var build = sync.OnceValues(func() (binary string, err error) {
+var build = sync.OnceValues(func() (_ string, err error) {
 	if shared.buildDir, err = os.MkdirTemp("", "pgreactive-build-"); err != nil {
 		return "", err
 	}
-	binary = filepath.Join(shared.buildDir, "pgreactive")
+	return Build(shared.buildDir)
+})
+
+// Build builds the real binary in a folder, and returns its path.
+func Build(folder string) (string, error) {
+	binary := filepath.Join(folder, "pgreactive")
 	// Building as the test was built finds races in the child too, and reuses the compiled packages.
 	info, _ := debug.ReadBuildInfo()
 	race := info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
@@ -150,7 +155,7 @@ var build = sync.OnceValues(func() (binary string, err error) {
 		return "", fmt.Errorf("build the binary: %w\n%s", err, output)
 	}
 	return binary, nil
-})
+}
 
 func loggedAddresses(log string) server.Addresses {
 	for line := range strings.Lines(log) {

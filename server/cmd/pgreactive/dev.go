@@ -36,13 +36,17 @@ It uses the newest PostgreSQL on this machine, or that in the directory PG_BIN. 
 		}
 		defer func() { err = errors.Join(err, cluster.Close()) }()
 		options.Engine.DatabaseURL = cluster.URL("postgres")
+		// First, so that the tables are there for whoever finds the server healthy.
+		shop, err := demo.Open(ctx, options.Engine.DatabaseURL)
+		if err != nil {
+			return unlessInterrupted(ctx, err)
+		}
+		defer shop.Close()
 		return options.serve(ctx, func(ctx context.Context, running *server.Server) error {
-			shop, err := demo.Open(ctx, options.Engine.DatabaseURL, running.Engine())
-			if err != nil {
+			if err := demo.Subscribe(ctx, running.Engine()); err != nil {
 				return err
 			}
-			defer shop.Close()
-			err = template.Must(template.New("welcome").Parse(welcome)).Execute(command.OutOrStdout(), map[string]any{
+			err := template.Must(template.New("welcome").Parse(welcome)).Execute(command.OutOrStdout(), map[string]any{
 				"Listen": running.Addresses, "Config": &options.Config, "Program": os.Args[0], "Subscriptions": demo.Subscriptions,
 				"DefaultAddress": running.GRPC == server.DefaultConfig().Listen.GRPC,
 			})

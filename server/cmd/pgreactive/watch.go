@@ -41,7 +41,7 @@ On a terminal it draws a table, and marks the rows that came (+), changed (~) an
 In a pipe it prints JSON lines: a snapshot, then deltas and changes of state.
 For a SELECT it makes a subscription, which goes away when watch ends.`,
 		Example: `  pgreactive watch "SELECT status, count(*) FROM orders GROUP BY status"
-  pgreactive watch order --arg id=7
+  pgreactive watch customer_orders --arg customer=7
   pgreactive watch orders-by-status | jq .inserted`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
