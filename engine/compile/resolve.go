@@ -96,6 +96,7 @@ func (c *compilation) resolve(ctx context.Context) error {
 		names.Add(field.Name)
 	}
 	err = pg.Exec(ctx, c.conn,
+		pg.Statement{SQL: "SELECT pg_catalog.to_json(pg_catalog.current_schemas(false))", Row: pg.JSON(&c.input.Schemas)},
 		pg.Statement{SQL: "SET LOCAL search_path = pg_catalog, pg_temp"},
 		pg.Statement{
 			SQL:  "SELECT to_json(ARRAY(SELECT pgr.describe_column(name, type) FROM unnest($1::text[], $2::oid[]) c (name, type)))",

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"regexp"
+	"slices"
 	"strconv"
 
 	pg "github.com/pganalyze/pg_query_go/v5"
@@ -21,8 +23,10 @@ type analysis struct {
 	joins []condition
 	// sublinks holds the query of each subquery in an expression.
 	sublinks map[*pg.SubLink]*query
-	// expansions counts the CTEs, views and policies expanded.
-	expansions int
+	// expansions counts the CTEs, views and policies expanded, and size their bytes and the query's.
+	expansions, size int
+	// tables counts the occurrences of tables, and proofs the calls of determinedBy.
+	tables, proofs int
 	// inClosedView is true within a view that is not inlined, and inPolicy within a policy.
 	inClosedView, inPolicy bool
 	// hiddenPolicies is true if policies may apply that the analysis has not followed.
@@ -33,11 +37,21 @@ type analysis struct {
 	ambiguousValues bool
 }
 
-// maxExpansions bounds the work on views or CTEs that each use the one before twice.
-const maxExpansions = 200
+// These bound the work on a short text that stands for a huge query, as with CTEs that each use the one before twice.
+const (
+	maxExpansions = 200
+	maxSize       = 256 << 10
+	maxTables     = 64
+	maxProofs     = 20000
+	// maxSearches is for each trace.
+	maxSearches = 24
+)
 
 func analyze(in *Input) *analysis {
 	a := &analysis{in: in, wholeRows: map[string]bool{}, sublinks: map[*pg.SubLink]*query{}}
+	if !a.expand(len(in.Resolved)) {
+		return a
+	}
 	wrapper := a.parse(in.Resolved)
 	if len(wrapper.FromClause) != 1 || wrapper.FromClause[0].GetRangeSubselect() == nil {
 		a.refuse(unreadable)
@@ -62,10 +76,12 @@ func (a *analysis) refuse(reason string) {
 	}
 }
 
-// expand reports whether one more CTE, view or policy may be expanded.
-func (a *analysis) expand() bool {
-	if a.expansions++; a.expansions > maxExpansions {
-		a.refuse("the query expands to too many views and CTEs")
+const tooLarge = "the query is too large to analyse, with its views, CTEs and each * written out"
+
+// expand reports whether one more CTE, view or policy, of so many bytes, may be expanded.
+func (a *analysis) expand(size int) bool {
+	if a.expansions, a.size = a.expansions+1, a.size+size; a.expansions > maxExpansions || a.size > maxSize {
+		a.refuse(tooLarge)
 	}
 	return a.refusal == ""
 }
@@ -78,22 +94,37 @@ func (a *analysis) prepare(tree any) {
 			a.wholeRows[words(reference.Fields)[0]] = true
 		}
 	})
+	each(tree, func(alias *pg.Alias) {
+		if a.wholeRows[alias.Aliasname] && slices.ContainsFunc(words(alias.Colnames), numberedName.MatchString) {
+			a.refuse("the whole row of " + alias.Aliasname + " is read; give each of its columns a name of its own")
+		}
+	})
 }
+
+// numberedName is how PostgreSQL prints a column whose name is taken. The new name would show in to_json of the row.
+var numberedName = regexp.MustCompile(`_\d+$`)
 
 // restoreParameters undoes WithPlaceholders.
 func (a *analysis) restoreParameters(tree *pg.SelectStmt) {
 	each(tree, func(node *pg.Node) {
-		call := node.GetFuncCall()
-		if name := words(call.GetFuncname()); len(name) != 2 || name[0] != "pgr" || name[1] != "param" {
+		number, ok := placeholder(node.GetFuncCall())
+		if !ok {
 			return
 		}
-		number := int(call.Args[0].GetAConst().GetIval().GetIval())
 		if number < 1 || number > len(a.in.ParameterTypes) {
 			a.refuse(unreadable)
 			return
 		}
 		node.Node = a.parseExpression("$" + strconv.Itoa(number) + "::" + a.in.ParameterTypes[number-1]).Node
 	})
+}
+
+// placeholder returns the n of a call that stands for $n.
+func placeholder(call *pg.FuncCall) (number int, ok bool) {
+	if !slices.Equal(words(call.GetFuncname()), []string{"pgr", "param"}) {
+		return 0, false
+	}
+	return int(call.Args[0].GetAConst().GetIval().GetIval()), true
 }
 
 // describe returns the types of the columns of a SELECT that may use the query's $n.

@@ -8,6 +8,8 @@ type Input struct {
 	Text string `json:"-"`
 	// ParameterTypes holds the type of each $n, ready to follow "::".
 	ParameterTypes []string `json:"-"`
+	// Schemas are those on the query's search path.
+	Schemas []string `json:"-"`
 	// Width is the number of columns in the result.
 	Width int `json:"-"`
 	// Describe returns the column types of a SELECT that has no $n, without running it.
@@ -106,10 +108,13 @@ type Function struct {
 	// Arity is the number of arguments that it declares.
 	Arity   int  `json:"arity"`
 	BuiltIn bool `json:"built_in"`
-	// Kind and Volatility are as in pg_proc, but an "immutable" function that seems to read a table is stable.
+	// Kind and Volatility are as in pg_proc, but an "immutable" function that seems to read a table, a setting or the clock is stable.
 	Kind       string `json:"kind"`
 	Volatility string `json:"volatility"`
 	ReturnsSet bool   `json:"returns_set"`
-	// Body is the source of an SQL or PL/pgSQL function that is not built in.
+	// Body is the source of an SQL or PL/pgSQL function that is not built in. An "immutable" one that reads the claims
+	// has none, so that it is polled: PostgreSQL would fold its value into a prepared statement that all callers share.
 	Body string `json:"body"`
+	// Defaults lists the default values of its arguments, if it is not built in.
+	Defaults string `json:"defaults"`
 }

@@ -25,7 +25,7 @@ func (t *trace) search(items []*item, conditions []condition) bool {
 	candidates := where(items, func(it *item) bool {
 		return it.searchable && len(t.factsOf(it)) > 0 && !slices.Contains(it.traces, t) && !slices.Contains(t.searched, it)
 	})
-	if len(candidates) == 0 {
+	if len(candidates) == 0 || len(t.searched) == maxSearches {
 		return false
 	}
 	it := slices.MaxFunc(candidates, func(a, b *item) int { return selectivity(t.factsOf(a)) - selectivity(t.factsOf(b)) })

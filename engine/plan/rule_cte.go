@@ -52,8 +52,8 @@ func (a *analysis) declareCTEs(with *pg.WithClause, outer map[string]*cte) map[s
 
 func (a *analysis) inlineCTE(node *pg.Node, declared *cte) {
 	body := declared.Ctequery.GetSelectStmt()
-	each(body, func(*pg.RangeSubselect) { a.expand() })
-	if !a.expand() {
+	each(body, func(*pg.RangeSubselect) { a.expand(0) })
+	if !a.expand(proto.Size(body)) {
 		return
 	}
 	a.copiesCTE, declared.used = a.copiesCTE || declared.used, true

@@ -22,7 +22,7 @@ func (a *analysis) policies(table rows) rows {
 
 	alternatives := len(where(it.relation.Policies, func(policy Policy) bool { return policy.Permissive }))
 	for _, policy := range it.relation.Policies {
-		if policy.Using == "" || !a.expand() {
+		if policy.Using == "" || !a.expand(len(policy.Using)) {
 			continue
 		}
 		using := a.parseExpression(policy.Using)

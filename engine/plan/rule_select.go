@@ -28,7 +28,9 @@ func (a *analysis) plainSelect(q *query) {
 		deducing = q.traces
 	}
 	for _, t := range deducing {
-		t.deduce(q.conditions, q.items)
+		if a.refusal == "" {
+			t.deduce(q.conditions, q.items)
+		}
 	}
 
 	a.group(q)

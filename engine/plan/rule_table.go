@@ -21,7 +21,11 @@ func (a *analysis) relation(node *pg.Node) rows {
 		return rows{}
 	case relation.Kind == viewKind:
 		return a.view(node, relation)
+	case a.tables == maxTables:
+		a.refuse(tooLarge)
+		return rows{}
 	default:
+		a.tables++
 		return a.table(node, relation)
 	}
 }

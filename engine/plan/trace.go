@@ -129,6 +129,11 @@ func (q *query) partition(keys []*term, reason string) {
 }
 
 // where returns the elements that pass a test, in a new slice.
-func where[T any](all []T, test func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(element T) bool { return !test(element) })
+func where[T any](all []T, test func(T) bool) (passed []T) {
+	for _, element := range all {
+		if test(element) {
+			passed = append(passed, element)
+		}
+	}
+	return passed
 }

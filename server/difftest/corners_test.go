@@ -41,6 +41,10 @@ var corners = []struct{ strategy, sql string }{
 	{"incremental", "SELECT x.id FROM a x, LATERAL (SELECT id FROM b WHERE b.id = x.v) l WHERE x.id = l.id ORDER BY x.id DESC LIMIT 1"},
 	{"incremental", "SELECT x.id FROM a x, LATERAL (SELECT id FROM b WHERE b.id = x.up) l WHERE x.id = l.id ORDER BY x.v, x.id DESC"},
 
+	// PostgreSQL prints each of these with a column renamed.
+	{"rerun", "SELECT to_json(s), c.id FROM c, (SELECT * FROM a JOIN b ON b.up = a.id) s WHERE c.v = 1"},
+	{"rerun", "WITH s AS (SELECT a.id, b.id FROM a JOIN b ON b.up = a.id) SELECT to_json(s), c.id FROM c, s"},
+
 	{"incremental", "SELECT id FROM a WHERE id NOT IN (SELECT v FROM b)"},
 	{"incremental", "SELECT id FROM a WHERE v NOT IN (SELECT v FROM a x WHERE x.up = 1)"},
 	{"incremental", "SELECT id FROM a WHERE id NOT IN (SELECT up FROM b WHERE up IS NOT NULL AND v > 0) OR up = 1"},
@@ -99,6 +103,22 @@ func TestDeepNestingIsPlannedInTime(t *testing.T) {
 		sql = fmt.Sprintf("SELECT * FROM (%s) q WHERE c%d = 1", sql, i)
 	}
 	testkit.Serve(t, db).Register("q", sql+" ORDER BY id")
+}
+
+func TestAShortTextForAHugeQueryIsPlannedInTime(t *testing.T) {
+	t.Parallel()
+	db := testkit.NewDatabase(t)
+	db.Exec(smallTables)
+	nested, joined := "TABLE a", "SELECT 1 FROM a"
+	for i := range 70 {
+		nested, joined = "SELECT FROM(SELECT)s,("+nested+")q", fmt.Sprintf("%s JOIN a a%d USING(id)", joined, i)
+	}
+	server := testkit.Serve(t, db)
+	server.Register("nested", nested+" LIMIT 1")
+	got := server.Register("joined", "WITH w AS("+joined+")SELECT FROM w")
+	if reason := got.GetDependencies()[0].GetReason(); !strings.Contains(reason, "too large") {
+		t.Errorf("the reason is %q", reason)
+	}
 }
 
 func TestAChildTableMayHoldNullsThatItsParentForbids(t *testing.T) {

@@ -46,6 +46,7 @@ var rareFaults = []plantedFault{
 	{"a lateral row is fixed before those that it reads", "choice.go", "!waits &&", "(waits || !waits) &&"},
 	{"a padded subquery is one group", "choice.go", "!it.padded ||", "true ||"},
 	{"a full join of single rows is one row", "rule_join.go", "before.owner.multiplies = true", ""},
+	{"a whole row shows renamed columns", "analysis.go", "numberedName.MatchString", "func(string) bool { return false }"},
 	{"NOT IN may test a NULL", "rule_not_in.go", " && tested.neverNull()", ""},
 	{"NOT IN may test an outer group", "rule_not_in.go", "n.owns(tested)", "tested != nil"},
 	{"NOT IN overlooks an outer join", "rule_not_in.go", " || t.item.padded", ""},
