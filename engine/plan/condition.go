@@ -27,6 +27,9 @@ func (a *analysis) conditions(clause *pg.Node, n *namespace) []condition {
 	var all []condition
 	for _, conjunct := range conjuncts(clause) {
 		c := a.comparison(conjunct, n)
+		if c.constant != nil && a.bringsCollation(c) {
+			c = condition{}
+		}
 		if c.sole = soleItem(conjunct, n); c.sole != nil {
 			c.node = conjunct
 		}
@@ -75,6 +78,21 @@ func (a *analysis) equality(left, right *term) condition {
 // isConstant reports whether an expression has one value for the life of a result, as "(SELECT auth.uid())" has.
 func isConstant(expression *pg.Node) bool {
 	return !contains[*pg.ColumnRef](expression) && !contains[*pg.RangeVar](expression) && !contains[*pg.CollateClause](expression)
+}
+
+// bringsCollation reports whether a constant may overrule its column's collation, as a value of a domain with one does.
+func (a *analysis) bringsCollation(c condition) bool {
+	if c.left.typ.family() != "text" {
+		return false
+	}
+	var names [][]*pg.Node
+	each(c.constant, func(typ *pg.TypeName) { names = append(names, typ.Names) })
+	each(c.constant, func(call *pg.FuncCall) { names = append(names, call.Funcname) })
+	if !slices.ContainsFunc(names, func(name []*pg.Node) bool { return len(name) > 1 && words(name)[0] != "pg_catalog" }) {
+		return false
+	}
+	typ := a.describe("SELECT "+a.deparseExpression(c.constant), 1)[0]
+	return typ.Name == "" || typ.Collation != ""
 }
 
 // pins reports whether the condition leaves its column one value.
