@@ -49,7 +49,7 @@ func rerunOnPanic(in *Input, built **Plan) {
 }
 
 func onUsersText(in *Input) *Plan {
-	return &Plan{Run: in.Text, Width: in.Width, Ordered: isOrdered(in.Text), Ambiguous: true, parameterTypes: in.ParameterTypes}
+	return &Plan{Run: in.Text, Width: in.Width, Ordered: isOrdered(in.Text), Ambiguous: true, timeParameters: timeParameters(in)}
 }
 
 // unanalyzed returns a plan that assumes nothing about the query.

@@ -43,7 +43,7 @@ type Plan struct {
 	Strategy     subscription.Strategy
 	Dependencies []subscription.Dependency
 
-	parameterTypes []string
+	timeParameters []bool
 }
 
 // Top is a LIMIT and OFFSET.

@@ -3,6 +3,7 @@ package plan
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 
@@ -33,7 +34,7 @@ func unseenInputs(in *Input) []string {
 	return slices.Compact(reasons)
 }
 
-// reachedTexts returns the SQL of the query, and of the views and policies that it reaches.
+// reachedTexts returns a SELECT for the query, and for each view and policy that it reaches.
 func reachedTexts(in *Input) []string {
 	texts := []string{in.Resolved}
 	for _, relation := range in.Relations {
@@ -41,7 +42,7 @@ func reachedTexts(in *Input) []string {
 			texts = append(texts, relation.Definition)
 		}
 		for _, policy := range relation.Policies {
-			texts = append(texts, policy.Using)
+			texts = append(texts, "SELECT "+policy.Using)
 		}
 	}
 	return texts
@@ -57,12 +58,36 @@ var (
 
 // CheckArguments refuses 'now' and its like as a time: each statement would read it anew, and no write would announce the change.
 func (p *Plan) CheckArguments(arguments []string) *fault.Error {
-	for i, name := range p.parameterTypes {
-		if timeType.MatchString(name) && clockWord.MatchString(arguments[i]) {
+	for i, isTime := range p.timeParameters {
+		if isTime && clockWord.MatchString(arguments[i]) {
 			return fault.New(fault.InvalidArguments, "$%d names a time that moves, such as 'now' or 'today'; pass a fixed one, or call now() in the query", i+1)
 		}
 	}
 	return nil
+}
+
+// timeParameters reports for each $n whether it is a time, or text that becomes one, as in "$1::text::date".
+func timeParameters(in *Input) []bool {
+	isTime := make([]bool, len(in.ParameterTypes))
+	for i, name := range in.ParameterTypes {
+		isTime[i] = timeType.MatchString(name)
+	}
+	if len(isTime) == 0 || len(in.Resolved) > maxSize || polled(in) {
+		return isTime
+	}
+	tree, _ := parseSelect(in.Resolved) // without a tree, the types must do
+	each(tree, func(cast *pg.TypeCast) {
+		if !timeType.MatchString(lastWord(cast.TypeName.Names)) || !isConstant(cast.Arg) {
+			return
+		}
+		each(cast.Arg, func(call *pg.FuncCall) {
+			// JSON may hold such a word beside the time.
+			if n, ok := placeholder(call); ok && n >= 1 && n <= len(isTime) && !strings.HasPrefix(in.ParameterTypes[n-1], "json") {
+				isTime[n-1] = true
+			}
+		})
+	})
+	return isTime
 }
 
 // hasClockLiteral reports whether the query reads 'now', 'today' or their like as a time. Resolving
