@@ -41,12 +41,26 @@ func isRepeatable(function Function, in *Input) bool {
 		return !slices.ContainsFunc(reachedTexts(in), readsOtherSettings)
 	case function.BuiltIn:
 		return function.Volatility == "i" || isSettledBuiltIn(function.Name)
+	case !isSelfContained(function.Defaults) && takesDefaults(function, in):
+		return false
 	case function.Volatility == "i":
 		return true
 	case function.Body == "":
 		return false
 	}
 	return isSelfContained(function.Body)
+}
+
+// takesDefaults reports whether a call may leave out an argument. Its default, such as now(), is then in no text.
+func takesDefaults(function Function, in *Input) (takes bool) {
+	for _, text := range reachedTexts(in) {
+		tree, err := parseSelect(text)
+		takes = takes || err != nil
+		each(tree, func(call *pg.FuncCall) {
+			takes = takes || lastWord(call.Funcname) == function.Name && len(call.Args) < function.Arity
+		})
+	}
+	return takes
 }
 
 // readsOtherSettings reports whether a text calls current_setting for anything but the caller's claims.

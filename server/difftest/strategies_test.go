@@ -14,7 +14,10 @@ CREATE TABLE customers (id int PRIMARY KEY, name text COLLATE linguistic, region
 CREATE TABLE orders (id bigint PRIMARY KEY, customer_id int, status text, total numeric, weight float8, placed timestamptz);
 CREATE INDEX ON orders (status);
 CREATE FUNCTION twice(n numeric) RETURNS numeric LANGUAGE plpgsql AS 'BEGIN RETURN n * 2; END';
-CREATE FUNCTION region_of(int) RETURNS text LANGUAGE sql IMMUTABLE AS 'SELECT region FROM public.customers WHERE id = $1'`
+CREATE FUNCTION region_of(int) RETURNS text LANGUAGE sql IMMUTABLE AS 'SELECT region FROM public.customers WHERE id = $1';
+CREATE FUNCTION overdue(due date, at date DEFAULT now()) RETURNS boolean LANGUAGE sql IMMUTABLE AS 'SELECT due < at';
+CREATE FUNCTION padded(s text, width int DEFAULT 8) RETURNS text LANGUAGE sql IMMUTABLE AS 'SELECT lpad(s, width)';
+CREATE FUNCTION days_since(d date) RETURNS int LANGUAGE sql IMMUTABLE AS 'SELECT now()::date - d'`
 
 // Each query has a strategy, and a part of the reason that one of its dependencies gives.
 var strategies = []struct{ sql, strategy, reason string }{
@@ -27,6 +30,7 @@ var strategies = []struct{ sql, strategy, reason string }{
 	{"SELECT status FROM orders UNION SELECT note FROM customers", "incremental", "(note)"},
 	{"SELECT id FROM customers ORDER BY lower(name) LIMIT 5", "incremental", ""},
 	{"SELECT id, twice(total), to_char(placed, 'YYYY'), concat(status, 1), to_jsonb(o) FROM orders o", "incremental", ""},
+	{"SELECT overdue(since, '2024-01-01'), padded(note) FROM customers", "incremental", ""},
 	{"SELECT id FROM customers WHERE note = 'today'", "incremental", ""},
 	{"SELECT id FROM customers WHERE note = current_setting('request.jwt.claims', true)", "incremental", ""},
 	{"SELECT ((id > 1) IS NULL) = (NOT (id IN (1, 2))), (ARRAY[id])[1], (placed AT TIME ZONE 'UTC')::date, -(id ^ 2) FROM orders", "incremental", ""},
@@ -46,6 +50,8 @@ var strategies = []struct{ sql, strategy, reason string }{
 	{"SELECT age(since) FROM customers", "poll", "age()"},
 	{"SELECT id FROM customers WHERE note = current_setting('app.tenant', true)", "poll", "current_setting()"},
 	{"SELECT region_of(customer_id) FROM orders", "poll", "region_of()"},
+	{"SELECT id FROM customers WHERE overdue(since)", "poll", "overdue()"},
+	{"SELECT days_since(since) FROM customers", "poll", "days_since()"},
 	{"SELECT id FROM orders TABLESAMPLE SYSTEM (50)", "poll", "TABLESAMPLE"},
 }
 
@@ -69,12 +75,15 @@ func TestATimeArgumentMustNotMove(t *testing.T) {
 	db := testkit.NewDatabase(t)
 	db.Exec(shop)
 	server := testkit.Serve(t, db)
-	server.Define(&pb.SubscribeRequest{
-		QueryId: "q", Query: "SELECT id FROM orders WHERE placed < $1 AND status = $2",
-		Parameters: []*pb.Parameter{{Name: "before"}, {Name: "status"}},
-	})
-	server.Follow("q", "before", "2024-01-01", "status", "today")
-	if err := server.Open("q", "before", "today", "status", "paid").End(); testkit.Reason(err) != "INVALID_ARGUMENTS" {
-		t.Errorf("got %v", err)
+	for i, before := range []string{"$1", "$1::text::date", "nullif($1, '')::timestamptz"} {
+		id := fmt.Sprint("q", i)
+		server.Define(&pb.SubscribeRequest{
+			QueryId: id, Query: "SELECT id FROM orders WHERE placed < " + before + " AND status = $2 AND (to_jsonb(status) ->> $2)::date IS NULL",
+			Parameters: []*pb.Parameter{{Name: "before"}, {Name: "status"}},
+		})
+		server.Follow(id, "before", "2024-01-01", "status", "today")
+		if err := server.Open(id, "before", "today", "status", "paid").End(); testkit.Reason(err) != "INVALID_ARGUMENTS" {
+			t.Errorf("%s: got %v", before, err)
+		}
 	}
 }

@@ -89,31 +89,41 @@ END $$;
 CREATE OR REPLACE FUNCTION pgr.body(f pg_catalog.pg_proc) RETURNS text LANGUAGE sql STABLE
 RETURN (SELECT coalesce(pg_get_function_sqlbody(f.oid), f.prosrc) FROM pg_language WHERE oid = f.prolang AND lanname IN ('sql', 'plpgsql'));
 
--- A function's volatility, whatever it claims: people mark table lookups IMMUTABLE to use them in an index.
--- It counts as stable if its source, or that of a function of the user's that it names, seems to query a table.
-CREATE OR REPLACE FUNCTION pgr.volatility(f pg_catalog.pg_proc) RETURNS "char"
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+-- A function of the user's and those that its source seems to call, however indirectly, with each source and its words.
+CREATE OR REPLACE FUNCTION pgr.callees(caller oid) RETURNS TABLE (callee oid, source text, words name[])
+LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    unread oid[] := ARRAY[f.oid];
+    unread oid[] := ARRAY[caller];
     read oid[] := '{}';
-    source text;
-    words name[];
 BEGIN
-    WHILE f.provolatile = 'i' AND f.oid >= 16384 AND unread <> '{}' LOOP
-        source := (SELECT regexp_replace(pgr.body(p), '--[^\n]*', '', 'g') FROM pg_proc p WHERE oid = unread[1]);
+    WHILE caller >= 16384 AND unread <> '{}' LOOP
+        callee := unread[1];
+        source := (SELECT regexp_replace(pgr.body(p), '--[^\n]*', '', 'g') FROM pg_proc p WHERE oid = callee);
         words := ARRAY(SELECT DISTINCT coalesce(word[1], lower(word[2])) FROM regexp_matches(source, '"([^"]+)"|([\w$]+)', 'g') word);
-        IF 'execute' = ANY (words) OR words && '{from,table}' AND EXISTS (
-            SELECT FROM pg_class WHERE relname = ANY (words) AND relkind IN ('r', 'p', 'v', 'm', 'f')
-              AND relnamespace::regnamespace::text NOT IN ('pgr', 'information_schema')) THEN
-            RETURN 's';
-        END IF;
-        read := read || unread[1];
+        RETURN NEXT;
+        read := read || callee;
         unread := unread[2:] || ARRAY(
             SELECT oid FROM pg_proc p WHERE proname = ANY (words) AND oid >= 16384 AND oid <> ALL (read || unread)
               AND pronamespace <> 'pgr'::regnamespace
               AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e')));
     END LOOP;
-    RETURN f.provolatile;
+END $$;
+
+-- A function's volatility, whatever it claims: people mark table lookups IMMUTABLE to use them in an index.
+-- It counts as stable if one of its callees seems to read a table, a setting or the clock.
+CREATE OR REPLACE FUNCTION pgr.volatility(f pg_catalog.pg_proc) RETURNS "char"
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF f.provolatile <> 'i' OR f.oid < 16384 THEN
+        RETURN f.provolatile;
+    END IF;
+    PERFORM FROM pgr.callees(f.oid)
+    WHERE words && '{execute,current_setting,current_date,current_time,current_timestamp,localtime,localtimestamp}'
+       OR source ~* '\m(now|(clock|statement|transaction)_timestamp)\s*\('
+       OR words && '{from,table}' AND EXISTS (
+        SELECT FROM pg_class WHERE relname = ANY (words) AND relkind IN ('r', 'p', 'v', 'm', 'f')
+          AND relnamespace::regnamespace::text NOT IN ('pgr', 'information_schema'));
+    RETURN CASE WHEN FOUND THEN 's' ELSE 'i' END;
 END $$;
 
 -- The types of users' own that the given types are, or are made of.

@@ -67,7 +67,7 @@ BEGIN
     relations AS MATERIALIZED (
         SELECT r.relation, (SELECT c FROM pg_class c WHERE c.oid = r.relation) AS class,
                bool_or(r.in_policy) AS in_policy, bool_or(r.direct) AS direct,
-               bool_and(r.reader = invoker) AS as_invoker,
+               bool_or(r.reader = invoker) AS as_invoker,
                array_remove(array_agg(attnum), NULL) || ARRAY(SELECT p.attnum FROM policy_columns p WHERE p.relation = r.relation) AS read
         FROM reached r LEFT JOIN unnest(r.columns) attnum ON true
         WHERE r.relation <> probe GROUP BY r.relation),
@@ -92,7 +92,9 @@ BEGIN
         'functions', (
             SELECT jsonb_agg(jsonb_build_object(
                 'schema', (SELECT nspname FROM pg_namespace WHERE oid = f.pronamespace), 'name', f.proname, 'arity', f.pronargs,
-                'built_in', f.built_in, 'kind', f.prokind, 'volatility', f.volatility, 'returns_set', f.proretset, 'body', f.body))
+                'built_in', f.built_in, 'kind', f.prokind, 'volatility', f.volatility, 'returns_set', f.proretset,
+                'body', CASE WHEN f.provolatile <> 'i' OR f.body !~* 'current_setting' THEN f.body END,
+                'defaults', CASE WHEN NOT f.built_in THEN pg_get_expr(f.proargdefaults, 0) END))
             FROM functions f),
         'reads_clock', trees ~ '\{SQLVALUEFUNCTION :op [0-8] ',
         'samples', trees LIKE '%{TABLESAMPLECLAUSE %',
@@ -116,6 +118,8 @@ BEGIN
             'names', ARRAY(SELECT pgr.object('name', relation) FROM relations),
             'others', ARRAY(
                 SELECT pgr.object('function', oid) FROM functions WHERE NOT built_in
+                UNION
+                SELECT pgr.object('function', callee) FROM functions, pgr.callees(oid) WHERE NOT built_in AND volatility = 'i'
                 UNION
                 SELECT pgr.object('role', reader) FROM reached
                 WHERE pg_get_userbyid(invoker) <> current_user OR EXISTS (SELECT FROM relations WHERE (class).relrowsecurity)
