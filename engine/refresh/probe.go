@@ -29,9 +29,8 @@ func (t *transaction) probe(ctx context.Context, r *routing) error {
 	t.guarded = true
 	steps := []step{{Statement: savepoint}}
 	for _, p := range r.probes {
-		for _, statement := range p.statements() {
-			steps = append(steps, step{Statement: statement, batch: p.batch})
-		}
+		statements := p.statements()
+		steps = appendSteps(steps, p.batch, statements)
 	}
 	if aborted, err := t.send(ctx, steps); aborted || err != nil {
 		return cmp.Or(err, errors.New("a tick lost its snapshot"))

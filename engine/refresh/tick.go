@@ -22,7 +22,7 @@ func (l *Leader) tick(ctx context.Context, asks []*ask) error {
 	}
 	l.cursor = log.Snapshot
 	l.upkeep.cleaner.note(&log)
-	t := &transaction{conn: l.conn, checks: map[*shape]*check{}}
+	t := &transaction{conn: l.conn, started: started, checks: map[*shape]*check{}}
 	if err := l.receive(ctx, log.Messages, asks, t); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package refresh
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -10,19 +11,32 @@ import (
 	"github.com/pgreactive/pgreactive/engine/pg"
 )
 
-// tickLockTimeout is all that a locked table costs the other results. Its own go to a worker.
-const tickLockTimeout = 10 * time.Millisecond
+const (
+	// tickLockTimeout is all that a locked table costs the other results. Its own go to a worker.
+	tickLockTimeout = 10 * time.Millisecond
+	// maxTickTime bounds the sum of statements that each keep within their own limit. What is left goes to workers.
+	maxTickTime = 2 * time.Second
+	// punctualEvery is how many statements may run between two looks at the clock.
+	punctualEvery = 16
+)
 
 var (
 	savepoint   = pg.Statement{SQL: "SAVEPOINT batch"}
 	toSavepoint = pg.Statement{SQL: "ROLLBACK TO batch"}
 	impatient   = pg.Statement{SQL: "SELECT pg_catalog.set_config('lock_timeout', $1, true)", Args: [][]byte{pg.Int(tickLockTimeout.Milliseconds())}}
+	// punctual fails once the tick is late, which stops a pipeline without a round trip.
+	punctual = pg.Statement{
+		SQL:  "SELECT 1 / (pg_catalog.clock_timestamp() < pg_catalog.now() + $1::interval)::int",
+		Args: pg.Texts(maxTickTime.String()),
+	}
+	errLate = errors.New("the tick has taken too long")
 )
 
 // transaction is the rest of a tick, after the log has been read. It sends all
 // that it can in each round trip, and keeps an error to the batch that caused it.
 type transaction struct {
 	conn    *pgx.Conn
+	started time.Time
 	batches []*batch
 	byKey   map[batchKey]*batch
 	checks  map[*shape]*check
@@ -89,9 +103,7 @@ func (t *transaction) run(ctx context.Context) error {
 		last = true
 		for _, b := range t.batches {
 			statements, more := b.nextRound()
-			for _, statement := range statements {
-				steps = append(steps, step{Statement: statement, batch: b})
-			}
+			steps = appendSteps(steps, b, statements)
 			last = last && !more
 		}
 		if last {
@@ -108,6 +120,16 @@ func (t *transaction) run(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func appendSteps(steps []step, b *batch, statements []pg.Statement) []step {
+	for _, statement := range statements {
+		if len(steps)%punctualEvery == punctualEvery-1 {
+			steps = append(steps, step{Statement: punctual, batch: b})
+		}
+		steps = append(steps, step{Statement: statement, batch: b})
+	}
+	return steps
 }
 
 // send goes on after each error with the steps that it does not concern.
@@ -139,11 +161,25 @@ func (t *transaction) send(ctx context.Context, steps []step) (aborted bool, err
 			}
 			return true, pg.Exec(ctx, t.conn, pg.Rollback)
 		}
+		if time.Since(t.started) > maxTickTime {
+			t.giveUp(steps, failed)
+		}
 		steps = slices.DeleteFunc(steps, func(s step) bool {
 			return (s.batch != nil && s.batch.err != nil) || (s.shape != nil && t.checks[s.shape].blocked)
 		})
 	}
 	return false, nil
+}
+
+// giveUp leaves the remaining steps of the same kind as the failed one to workers.
+func (t *transaction) giveUp(steps []step, failed step) {
+	for _, s := range steps {
+		if s.batch != nil && s.batch.err == nil {
+			s.batch.err = errLate
+		} else if s.shape != nil && failed.shape != nil {
+			t.checks[s.shape].blocked = true
+		}
+	}
 }
 
 // fail gives up a batch. After a lock timeout it gives up all that would wait for the same tables.

@@ -140,3 +140,19 @@ func TestSlowReaderStartsAgainAndHoldsUpNobody(t *testing.T) {
 	}
 	wantOverflow(t, stalled.Await(s.db, s.query), pb.OverflowReason_OVERFLOW_REASON_SLOW_CONSUMER)
 }
+
+func TestManySlowRefreshesDoNotEndTheTerm(t *testing.T) {
+	s := newScene(t, simpleTable+gate, "SELECT id, v FROM t")
+	const count = 80 // their timeouts add up to more than the leader waits for its session
+	s.db.Exec("SELECT pgr.subscribe('slow' || i, format('SELECT id, gate(v) AS v%s FROM slow', i)) FROM generate_series(1, $1::int) i", count)
+	for i := range count {
+		_, err := s.server.FetchAll(fmt.Sprint("slow", i+1))
+		testkit.Must(t, err)
+	}
+	slow, term := s.server.Follow("slow1"), testkit.Scalar[int64](s.db, "SELECT term FROM pgr.leader")
+	s.write("UPDATE slow SET v = -1; UPDATE t SET v = 0")
+	s.db.Exec("SELECT nextval('opened')")
+	if slow.Await(s.db, testkit.Query{SQL: "SELECT id, v FROM slow"}); term != testkit.Scalar[int64](s.db, "SELECT term FROM pgr.leader") {
+		t.Error("the leader lost its session")
+	}
+}
