@@ -54,6 +54,8 @@ type Leader struct {
 	// spawn runs work beside the loop. Run waits for it.
 	spawn func(work func(context.Context))
 	ids   *idSource
+	// installations are by table. Only workers use them.
+	installations *sync.Map
 
 	takeover  capture.Takeover
 	capturing bool
@@ -89,7 +91,7 @@ const sessionSettings = `SET enable_seqscan = off; SET plan_cache_mode = force_g
 // New returns a leader for a session that holds the leader's lock. The feed must reflect all events up to lastEvent.
 func New(env Env, conn *pgx.Conn, lastEvent int64) *Leader {
 	return &Leader{
-		Env: env, conn: conn, outbox: outbox{lastEvent: lastEvent},
+		Env: env, conn: conn, outbox: outbox{lastEvent: lastEvent}, installations: &sync.Map{},
 		subscribers: map[string]*subscriber{}, shapes: map[compile.Key]*shape{}, listeners: map[uint32]map[*shape]struct{}{},
 		outputs: map[int64]*output{}, lagging: map[*view]struct{}{}, jobs: scheduler{waiting: map[*shape]struct{}{}},
 	}

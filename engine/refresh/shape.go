@@ -128,13 +128,7 @@ func (l *Leader) compile(s *shape) {
 	}
 	form, literal := sample.form, sample.literal
 	l.spawn(func(ctx context.Context) {
-		query, chosen, err := l.Compiler.Choose(ctx, form, literal)
-		if err == nil && chosen.Key == form.Key {
-			// A query whose triggers cannot be had is still good for polling.
-			if query, err = l.Compiler.Capture(ctx, query, 0); query != nil {
-				err = nil
-			}
-		}
+		query, chosen, err := l.prepare(ctx, form, literal)
 		l.post(func() {
 			switch s.compiling = false; {
 			case len(s.subscribers) == 0:
@@ -177,7 +171,7 @@ func (l *Leader) compileFailed(s *shape, failure *fault.Error) {
 func (l *Leader) adopt(s *shape, query *compile.Query) {
 	s.failure, s.failures = nil, 0
 	if query.AwaitsTriggers() {
-		s.retry = l.postAfter(time.Second, func() { l.compile(s) })
+		s.retry = l.postAfter(installRetry, func() { l.compile(s) })
 	}
 	if s.valid && s.query == query {
 		return

@@ -156,3 +156,25 @@ func TestManySlowRefreshesDoNotEndTheTerm(t *testing.T) {
 		t.Error("the leader lost its session")
 	}
 }
+
+// Each attempt holds up the table's writers.
+func TestQueriesShareTheInstallingOfTriggers(t *testing.T) {
+	s := newScene(t, simpleTable+`CREATE SEQUENCE attempts;
+		CREATE FUNCTION count_attempt() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN
+			PERFORM nextval('public.attempts') WHERE current_query() LIKE '%capture\_%'; END$$;
+		CREATE EVENT TRIGGER count_attempt ON ddl_command_start WHEN TAG IN ('CREATE FUNCTION') EXECUTE FUNCTION count_attempt()`, "SELECT 1")
+	const count = 30
+	attempts := func() int64 { return testkit.Scalar[int64](s.db, "SELECT last_value FROM attempts") }
+	long := hold(t, s.db, "UPDATE t SET v = 0")
+	s.db.Exec("SELECT pgr.subscribe('q' || i, format('SELECT id, v AS v%s FROM t', i)) FROM generate_series(1, $1::int) i", count)
+	awaitAll := func(strategy pb.Strategy) {
+		for i := range count {
+			testkit.Eventually(t, strategy.String(), func() bool { return s.server.Describe(fmt.Sprint("q", i+1)).GetStrategy() == strategy })
+		}
+	}
+	awaitAll(pb.Strategy_STRATEGY_POLL)
+	exec(t, long, "COMMIT")
+	if awaitAll(pb.Strategy_STRATEGY_INCREMENTAL); attempts() >= count {
+		t.Errorf("%d queries made %d attempts", count, attempts())
+	}
+}
