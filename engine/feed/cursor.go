@@ -45,7 +45,8 @@ func (c *Cursor) Attach(admitted *subscription.Subscription, binding subscriptio
 		return false
 	}
 	previous, h := c.history, owner.results[key]
-	if h != previous && h.status.Error != nil {
+	outdated := h.head.Withheld && len(admitted.BypassedTables) == 0 // its successor is being computed
+	if h != previous && (h.status.Error != nil || outdated) {
 		return false
 	}
 	if c.admitted = admitted; h == previous {

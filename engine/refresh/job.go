@@ -148,7 +148,7 @@ func (l *Leader) produce(ctx context.Context, p *product, run *rerun.Run, sliced
 	}
 	for i := range p.updates {
 		u := &p.updates[i]
-		if old := u.before.Head; old == nil || old.Ordered != u.head.Ordered || !slices.Equal(old.Columns, u.head.Columns) {
+		if old := u.before.Head; !u.head.Continues(old) {
 			u.snapshot = l.opening(u.head, p.rows)
 		} else if u.delta = result.Diff(u.before.Rows(), p.rows, old.Ordered); u.delta.Size() > l.MaxDeltaBytes {
 			u.delta, u.snapshot = result.Delta{}, l.snapshotEvent(u.head, feed.Position{Gen: u.before.Gen, Seq: u.before.Seq + 1}, p.rows)

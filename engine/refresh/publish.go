@@ -61,9 +61,11 @@ func (l *Leader) flush(ctx context.Context) error {
 }
 
 func (o *output) newHead(query *compile.Query) *store.Head {
+	s := o.subscriber
 	return &store.Head{
-		QueryID: o.subscriber.QueryID, Version: o.subscriber.Version, Binding: o.binding,
+		QueryID: s.QueryID, Version: s.Version, Binding: o.binding,
 		Columns: query.Description.Columns, Ordered: query.Description.Ordered,
+		Withheld: len(query.Description.BypassedTables) > 0 && !s.BypassRLS && (s.Public || s.Audience != nil),
 	}
 }
 

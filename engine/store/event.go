@@ -4,6 +4,7 @@ package store
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -64,6 +65,14 @@ type Head struct {
 	Binding subscription.Binding `json:"binding"`
 	Columns []result.Column      `json:"columns"`
 	Ordered bool                 `json:"ordered"`
+	// Withheld is true if only their bypassing of row security keeps the rows from users.
+	Withheld bool `json:"withheld,omitempty"`
+}
+
+// Continues reports whether a delta can lead from an earlier head's rows to this one's.
+// Deltas name old rows, so a history ends when a migration changes who may see it.
+func (h *Head) Continues(earlier *Head) bool {
+	return earlier != nil && earlier.Ordered == h.Ordered && earlier.Withheld == h.Withheld && slices.Equal(earlier.Columns, h.Columns)
 }
 
 // Status is the health of a result. The zero value is healthy.

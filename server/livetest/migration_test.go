@@ -1,10 +1,12 @@
 package livetest
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	pb "github.com/pgreactive/pgreactive/proto/pgreactive/v1"
+	"github.com/pgreactive/pgreactive/server"
 	"github.com/pgreactive/pgreactive/server/testkit"
 )
 
@@ -107,4 +109,22 @@ func TestReloadingATableNeverShowsItEmpty(t *testing.T) {
 		return strings.HasPrefix(s.Rows[0], "150,")
 	})
 	testkit.Must(t, <-done)
+}
+
+func TestHistoryFromBeforeRowSecurityAppliedStaysPrivate(t *testing.T) {
+	t.Parallel()
+	db := testkit.NewDatabase(t)
+	role := db.NewRole()
+	db.Exec(simpleTable + fmt.Sprintf(`GRANT CREATE ON DATABASE %s TO %[2]s; ALTER TABLE t OWNER TO %[2]s;
+		ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY open ON t USING (id = 1)`, db.Name, role))
+	running := testkit.Serve(t, db, quickPolls, testkit.WithTokens, func(config *server.Config) { config.Engine.DatabaseURL = db.URLFor(role) })
+	running.Define(&pb.SubscribeRequest{QueryId: "q", Query: "SELECT id FROM t", Public: true})
+	user, stream := running.As(map[string]any{"sub": "ann"}), running.Follow("q")
+	wantReason(t, user.Open("q").End(), "BYPASSES_RLS")
+	db.Exec("ALTER TABLE t FORCE ROW LEVEL SECURITY")
+	_, err := running.FetchAll("q")
+	testkit.Must(t, err)
+	// A delta from there would name the rows that the policy hides.
+	stream.ResumeOn(user)
+	wantOverflow(t, stream.Await(db, testkit.Query{SQL: "SELECT 1"}), pb.OverflowReason_OVERFLOW_REASON_HISTORY_LOST)
 }
