@@ -164,6 +164,13 @@ const FunctionsSQL = `(SELECT coalesce(json_agg(json_build_object('name', pronam
 	WHERE refclassid = 'pg_proc'::regclass AND refobjid = p.oid AND classid = 'pg_trigger'::regclass))), '[]')
 	FROM pg_proc p WHERE proname >= 'capture_' AND proname < 'capturf' AND pronamespace = 'pgr'::regnamespace)`
 
+// ObstructedSQL is an expression for the tables that have gained a foreign descendant since their triggers
+// were installed, as JSON. Transition tables make an UPDATE or DELETE of its rows fail.
+const ObstructedSQL = `to_json(ARRAY(
+	WITH RECURSIVE above (id) AS (SELECT ftrelid FROM pg_foreign_table UNION SELECT inhparent FROM pg_inherits JOIN above ON inhrelid = id)
+	SELECT tgrelid::bigint FROM pg_trigger
+	WHERE tgrelid = ANY (ARRAY(TABLE above)) AND tgname IN ('pgr_update', 'pgr_delete') AND tgoldtable IS NOT NULL))`
+
 // Remove drops a function and its triggers, which needs no ownership of the table.
 // It waits for the table's lock for the session's lock_timeout.
 func Remove(ctx context.Context, conn *pgx.Conn, function Function) error {

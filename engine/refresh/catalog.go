@@ -33,15 +33,16 @@ type removal struct {
 type survey struct {
 	Fingerprints map[int64]int64 `json:"fingerprints"`
 	// Writes counts the rows ever written to each relation among the objects, by PostgreSQL's statistics.
-	Writes    map[uint32]int64   `json:"writes"`
-	Functions []capture.Function `json:"functions"`
-	LogBytes  float64            `json:"log_bytes"`
+	Writes     map[uint32]int64   `json:"writes"`
+	Functions  []capture.Function `json:"functions"`
+	Obstructed []uint32           `json:"obstructed"`
+	LogBytes   float64            `json:"log_bytes"`
 }
 
 const surveySQL = `SELECT json_build_object(
 	'fingerprints', (SELECT json_object_agg(o, pgr.object_fingerprint(o)) FROM unnest($1::bigint[]) o),
 	'writes', (SELECT json_object_agg(t, pg_stat_get_tuples_inserted(t) + pg_stat_get_tuples_updated(t) + pg_stat_get_tuples_deleted(t)) FROM unnest($2::oid[]) t),
-	'log_bytes', pg_table_size('pgr.changes'), 'functions', ` + capture.FunctionsSQL + `)`
+	'log_bytes', pg_table_size('pgr.changes'), 'functions', ` + capture.FunctionsSQL + `, 'obstructed', ` + capture.ObstructedSQL + `)`
 
 // watchCatalog checks the fingerprints of all queries in one statement.
 func (l *Leader) watchCatalog() {
@@ -75,7 +76,7 @@ func (l *Leader) watchCatalog() {
 			watch.checkedAt = now
 			l.Metrics.logBytes.Set(found.LogBytes)
 			l.compareFingerprints(queries, found.Fingerprints)
-			l.removeTriggers(found.Functions)
+			l.removeTriggers(found.Functions, found.Obstructed)
 			l.startAudit(found.Writes)
 		})
 	})
@@ -93,12 +94,11 @@ func (l *Leader) compareFingerprints(queries map[*shape]*compile.Query, fingerpr
 	}
 }
 
-func (l *Leader) removeTriggers(functions []capture.Function) {
-	needed := map[uint32]bool{}
+// removeTriggers removes those that no query needs and, at once, those that make writes fail.
+func (l *Leader) removeTriggers(functions []capture.Function, obstructed []uint32) {
+	needed, unsure := map[uint32]bool{}, false
 	for _, s := range l.shapes {
-		if s.query == nil && s.failures == 0 {
-			return // its tables are not known yet
-		}
+		unsure = unsure || (s.query == nil && s.failures == 0) // its tables are not known yet
 		if s.query != nil {
 			for _, input := range s.query.Inputs {
 				needed[input.Table.OID] = true
@@ -109,13 +109,15 @@ func (l *Leader) removeTriggers(functions []capture.Function) {
 	unneeded := map[string]removal{}
 	var due []capture.Function
 	for _, function := range functions {
-		if slices.ContainsFunc(function.Tables, func(table uint32) bool { return needed[table] }) {
+		harmful := slices.ContainsFunc(function.Tables, func(table uint32) bool { return slices.Contains(obstructed, table) })
+		if !harmful && slices.ContainsFunc(function.Tables, func(table uint32) bool { return needed[table] }) {
 			continue
 		}
 		attempt, known := watch.unneeded[function.Name]
 		if !known {
 			attempt = removal{since: now, next: now.Add(removalGrace)}
-		} else if now.After(attempt.next) {
+		}
+		if (harmful && !known) || (now.After(attempt.next) && (harmful || !unsure)) {
 			// Each attempt on a busy table holds up its users for a moment, so they get rarer.
 			due, attempt.next = append(due, function), now.Add(min(now.Sub(attempt.since)/2, time.Minute))
 		}

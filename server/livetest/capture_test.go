@@ -204,3 +204,20 @@ func TestImmutableFunctionsThatReadTablesArePolled(t *testing.T) {
 		s.write(`UPDATE "Rate" SET r = r + 1`)
 	}
 }
+
+func TestFirstForeignChildBecomesWritable(t *testing.T) {
+	t.Parallel()
+	db := testkit.NewDatabase(t)
+	s := sceneOn(t, db, simpleTable+fmt.Sprintf(`CREATE EXTENSION postgres_fdw; CREATE TABLE remote AS SELECT 3 AS id, 30 AS v, '' AS note;
+		CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port '%d', dbname '%s');
+		CREATE USER MAPPING FOR CURRENT_USER SERVER self`, db.Cluster.Port, db.Name), "SELECT id, v FROM t")
+	// The triggers stay needed for as long as a query that is failing remembers them.
+	db.Exec("CREATE VIEW gone AS TABLE t")
+	s.server.Register("failing", "SELECT id FROM gone")
+	db.Exec("DROP VIEW gone")
+	s.write("CREATE FOREIGN TABLE far () INHERITS (t) SERVER self OPTIONS (table_name 'remote')")
+	testkit.Eventually(t, "the transition tables to go", func() bool {
+		return testkit.Scalar[bool](db, "SELECT NOT EXISTS (SELECT FROM pg_trigger WHERE tgoldtable IS NOT NULL)")
+	})
+	s.write("UPDATE t SET v = v + 1")
+}
