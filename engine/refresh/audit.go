@@ -48,6 +48,11 @@ type auditRound struct {
 
 // startAudit picks the shape that has waited longest among those whose tables have been written.
 func (l *Leader) startAudit(writes map[uint32]int64) {
+	for _, s := range l.shapes {
+		if s.key.Notify { // callers can come and go faster than the audit looks
+			s.audit.left = slices.DeleteFunc(s.audit.left, func(v *view) bool { return len(v.outputs) == 0 })
+		}
+	}
 	if !l.Audit || l.audit.running || time.Now().Before(l.audit.notBefore) {
 		return
 	}

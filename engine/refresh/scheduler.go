@@ -47,9 +47,9 @@ func (s *scheduler) count(counts func(*job) bool) (count int) {
 	return count
 }
 
-// enqueue puts a view that is due in line, as soon as it may run.
+// enqueue puts a view that is due in line, as soon as it may run. The line of a failing shape would only grow.
 func (l *Leader) enqueue(v *view) {
-	if !v.due || v.queued || v.running() {
+	if !v.due || v.queued || v.running() || !v.shape.valid {
 		return
 	}
 	if wait := time.Until(v.notBefore); wait > 0 {

@@ -104,7 +104,6 @@ func (l *Leader) suspend(s *shape) {
 		l.lag(v)
 		v.job, v.table, v.operands, v.ready, v.failure, v.notBefore = nil, nil, nil, false, nil, time.Time{}
 		v.due = true
-		l.enqueue(v)
 	}
 }
 
@@ -187,5 +186,8 @@ func (l *Leader) adopt(s *shape, query *compile.Query) {
 	for sub := range s.subscribers {
 		l.equip(sub)
 	}
-	l.jobs.waiting[s] = struct{}{}
+	for _, v := range s.views {
+		l.enqueue(v)
+	}
+	l.jobs.waiting[s] = struct{}{} // some were in line already
 }

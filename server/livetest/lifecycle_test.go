@@ -2,6 +2,7 @@ package livetest
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -219,4 +220,26 @@ func TestSubscribingAgainRunsOnlyAQueryThatIsFailing(t *testing.T) {
 	s.db.Exec("UPDATE t SET v = v + 1")
 	wantReason(t, s.End(), "QUERY_FAILED")
 	wantReason(t, subscribe(t, s.server, "q", s.query.SQL), "QUERY_FAILED")
+}
+
+// It is not parallel, because it weighs the heap.
+func TestRefusedCallsOfAFailingTemplateLeaveNothing(t *testing.T) {
+	s := sceneOn(t, testkit.NewDatabase(t), simpleTable, "SELECT id FROM t")
+	s.server.Define(&pb.SubscribeRequest{QueryId: "by_note", Query: "SELECT v FROM t WHERE note = $1", Parameters: []*pb.Parameter{{Name: "note"}}})
+	s.db.Exec("DROP TABLE t")
+	const calls, size = 200, 8000
+	heapAfter := func(calls int) int64 {
+		for range calls {
+			_, err := s.server.FetchAll("by_note", "note", strings.Repeat("x", size))
+			wantReason(t, err, "QUERY_FAILED")
+		}
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.GC() // the second empties the pools
+		runtime.ReadMemStats(&memory)
+		return int64(memory.HeapAlloc)
+	}
+	if before, after := heapAfter(20), heapAfter(calls); after-before > calls*size*3/4 {
+		t.Errorf("the heap grew by %d bytes", after-before)
+	}
 }
