@@ -65,7 +65,8 @@ func (o *output) newHead(query *compile.Query) *store.Head {
 	return &store.Head{
 		QueryID: s.QueryID, Version: s.Version, Binding: o.binding,
 		Columns: query.Description.Columns, Ordered: query.Description.Ordered,
-		Withheld: len(query.Description.BypassedTables) > 0 && !s.BypassRLS && (s.Public || s.Audience != nil),
+		Withheld:   len(query.Description.BypassedTables) > 0 && !s.BypassRLS && (s.Public || s.Audience != nil),
+		OffChannel: s.OnChannel && query.Secured,
 	}
 }
 

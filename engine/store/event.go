@@ -67,12 +67,15 @@ type Head struct {
 	Ordered bool                 `json:"ordered"`
 	// Withheld is true if only their bypassing of row security keeps the rows from users.
 	Withheld bool `json:"withheld,omitempty"`
+	// OffChannel is true if row security keeps them off the channel.
+	OffChannel bool `json:"off_channel,omitempty"`
 }
 
 // Continues reports whether a delta can lead from an earlier head's rows to this one's.
 // Deltas name old rows, so a history ends when a migration changes who may see it.
 func (h *Head) Continues(earlier *Head) bool {
-	return earlier != nil && earlier.Ordered == h.Ordered && earlier.Withheld == h.Withheld && slices.Equal(earlier.Columns, h.Columns)
+	return earlier != nil && earlier.Ordered == h.Ordered && slices.Equal(earlier.Columns, h.Columns) &&
+		earlier.Withheld == h.Withheld && earlier.OffChannel == h.OffChannel
 }
 
 // Status is the health of a result. The zero value is healthy.

@@ -249,3 +249,14 @@ func TestPrivateRowsNeverReachTheChannel(t *testing.T) {
 		t.Errorf("the channel carried %s", heard)
 	}
 }
+
+func TestRowsThatWerePrivateNeverReachTheChannel(t *testing.T) {
+	db, _, l := sqlScene(t, simpleTable+"UPDATE t SET note = 'classified'; ALTER TABLE t ENABLE ROW LEVEL SECURITY")
+	db.Exec("SELECT pgr.subscribe('q', 'SELECT note FROM t')")
+	db.Exec("INSERT INTO t VALUES (3)")
+	l.receive()
+	db.Exec("DELETE FROM t; ALTER TABLE t DISABLE ROW LEVEL SECURITY")
+	if m := l.receive(); m.Type != "overflow" {
+		t.Errorf("the channel carried %s", m.payload)
+	}
+}
