@@ -160,11 +160,10 @@ func (d *Database) configure(ctx context.Context, conn *pgx.Conn) (server string
 	d.mutex.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	results, err := conn.PgConn().Exec(ctx, settings+"; SELECT pg_backend_pid(), extract(epoch FROM pg_postmaster_start_time())").ReadAll()
+	row, err := simpleRow(ctx, conn, settings+"; SELECT pg_backend_pid(), extract(epoch FROM pg_postmaster_start_time())")
 	if err != nil {
 		return "", err
 	}
-	row := results[len(results)-1].Rows[0]
 	conn.PgConn().CustomData()["pid"] = ParseInt(row[0])
 	return string(row[1]), nil
 }

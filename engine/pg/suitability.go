@@ -17,36 +17,47 @@ var ErrStandby = errors.New("the database is a standby or read-only, where trigg
 func (d *Database) check(ctx context.Context, conn *pgx.Conn) error {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	var version int
-	var readOnly bool
-	var pid uint32
-	err := conn.QueryRow(ctx, "SELECT current_setting('server_version_num')::int, current_setting('transaction_read_only')::bool, pg_backend_pid()",
-		pgx.QueryExecModeSimpleProtocol).Scan(&version, &readOnly, &pid)
-	switch {
-	case err != nil:
+	row, err := simpleRow(ctx, conn, "SELECT current_setting('server_version_num'), current_setting('transaction_read_only'), pg_backend_pid()")
+	if err != nil {
 		return err
+	}
+	switch version, readOnly, pid := ParseInt(row[0]), string(row[1]) == "on", ParseInt(row[2]); {
 	case version < 140000:
 		return Unusable("the database is PostgreSQL %d, and pgreactive needs 14 or later", version/10000)
 	case readOnly:
 		return ErrStandby
-	case pid != conn.PgConn().PID(): // a proxy made up the id
+	case pid != int64(conn.PgConn().PID()): // a proxy made up the id
 		return d.checkSessionIsOurs(ctx, conn, pid)
 	}
 	return nil
 }
 
+// simpleRow returns the first row of the last statement. It prepares nothing, as a pooler may require,
+// and unlike pgx's simple protocol it works whatever the session's encoding and string syntax.
+func simpleRow(ctx context.Context, conn *pgx.Conn, sql string) ([][]byte, error) {
+	results, err := conn.PgConn().Exec(ctx, sql).ReadAll()
+	if err != nil {
+		return nil, err
+	}
+	return results[len(results)-1].Rows[0], nil
+}
+
 // checkSessionIsOurs looks for a pooler that lends our backend to others between transactions.
-func (d *Database) checkSessionIsOurs(ctx context.Context, conn *pgx.Conn, pid uint32) error {
+func (d *Database) checkSessionIsOurs(ctx context.Context, conn *pgx.Conn, pid int64) error {
 	other, err := pgx.ConnectConfig(ctx, d.config.ConnConfig)
 	if err != nil {
 		return err
 	}
 	defer Close(other)
-	backend := func(conn *pgx.Conn) (id uint32) {
+	backend := func(conn *pgx.Conn) int64 {
+		var row [][]byte
 		if err == nil {
-			err = conn.QueryRow(ctx, "SELECT pg_backend_pid()", pgx.QueryExecModeSimpleProtocol).Scan(&id)
+			row, err = simpleRow(ctx, conn, "SELECT pg_backend_pid()")
 		}
-		return id
+		if err != nil {
+			return 0
+		}
+		return ParseInt(row[0])
 	}
 	shared := false
 	for probe := 0; probe < poolerProbes && !shared && err == nil; probe++ {

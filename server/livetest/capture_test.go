@@ -221,3 +221,19 @@ func TestFirstForeignChildBecomesWritable(t *testing.T) {
 	})
 	s.write("UPDATE t SET v = v + 1")
 }
+
+func TestDatabaseWithAnotherEncodingAndStringSyntax(t *testing.T) {
+	t.Parallel()
+	db := testkit.NewDatabase(t)
+	name := db.Name + "_latin1"
+	db.Exec("CREATE DATABASE " + name + " TEMPLATE template0 ENCODING 'LATIN1' LOCALE 'C'")
+	db.Exec("ALTER DATABASE " + name + " SET standard_conforming_strings = off")
+	s := sceneOn(t, testkit.OpenDatabase(t, db.Cluster, name), simpleTable, "SELECT id, note FROM t WHERE note = 'é'")
+	s.db.Exec("UPDATE t SET note = chr(233) WHERE id = 1")
+	if s.Next(); len(s.Rows) != 1 || !strings.Contains(s.Rows[0], "é") {
+		t.Errorf("the client holds %v", s.Rows)
+	}
+	if fetched := testkit.Scalar[int](s.db, "SELECT ascii(pgr.fetch('q') #>> '{rows,0,note}')"); fetched != 233 {
+		t.Errorf("pgr.fetch has the character %d", fetched)
+	}
+}
