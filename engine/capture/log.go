@@ -1,7 +1,10 @@
 package capture
 
 import (
+	"context"
 	"fmt"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/pgreactive/pgreactive/engine/pg"
 	"github.com/pgreactive/pgreactive/engine/result"
@@ -42,15 +45,29 @@ const unread = `
 	SELECT %[1]s FROM pgr.changes
 	WHERE xid = ANY (ARRAY(SELECT x FROM unnest($2::xid8[]) x WHERE pg_visible_in_snapshot(x, pg_current_snapshot())))`
 
-var readSQL = `SELECT NULL, age(pg_snapshot_xmax(pg_current_snapshot())::xid), NULL, pg_current_snapshot()::text, NULL UNION ALL` +
-	fmt.Sprintf(`(%s)`, fmt.Sprintf(unread, `xid, layout, relation, array_to_string(removed, ''), array_to_string(added, '')`))
+var (
+	readSQL  = readColumns(`xid, layout, relation, array_to_string(removed, ''), array_to_string(added, '')`)
+	marksSQL = readColumns(`xid, 0, relation, NULL::text, CASE relation WHEN 0 THEN added[1] END`)
+)
+
+func readColumns(columns string) string {
+	return `SELECT NULL, age(pg_snapshot_xmax(pg_current_snapshot())::xid), NULL, pg_current_snapshot()::text, NULL UNION ALL (` +
+		fmt.Sprintf(unread, columns) + `)`
+}
 
 // UnreadSQL is an expression that is true if the log has rows that the snapshot in $1 and $2 does not see.
 var UnreadSQL = "EXISTS (" + fmt.Sprintf(unread, "") + ")"
 
-// Read returns a statement that fills the batch with what its own snapshot sees and the cursor does not.
-func (b *Batch) Read(cursor pg.Snapshot) pg.Statement {
-	return pg.Statement{SQL: readSQL, Args: cursor.Arguments(), Row: b.add}
+// Read begins a transaction, and fills the batch with what its snapshot sees and the cursor does not.
+func (b *Batch) Read(ctx context.Context, conn *pgx.Conn, cursor pg.Snapshot) error {
+	read := pg.Statement{SQL: readSQL, Args: cursor.Arguments(), Row: b.add}
+	err := pg.Exec(ctx, conn, pg.BeginSnapshot, read)
+	// A database in another encoding can hold text that UTF-8 cannot. Only the queries that select it should fail.
+	if code := pg.Code(err); code == pg.InvalidCharacter || code == pg.UntranslatableCharacter {
+		*b, read.SQL = Batch{}, marksSQL
+		return pg.Exec(ctx, conn, pg.Rollback, pg.BeginSnapshot, read)
+	}
+	return err
 }
 
 func (b *Batch) add(values [][]byte) (err error) {

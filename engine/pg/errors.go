@@ -13,9 +13,11 @@ import (
 
 // The SQLSTATEs that the engine treats specially.
 const (
-	InsufficientPrivilege = "42501"
-	LockNotAvailable      = "55P03"
-	QueryCanceled         = "57014"
+	InvalidCharacter        = "22021"
+	UntranslatableCharacter = "22P05"
+	InsufficientPrivilege   = "42501"
+	LockNotAvailable        = "55P03"
+	QueryCanceled           = "57014"
 )
 
 // UnusableError is a fault in the database or its URL that retrying cannot mend.

@@ -17,7 +17,7 @@ func (l *Leader) tick(ctx context.Context, asks []*ask) error {
 	l.ticks++
 	l.rung, l.nextTick = false, time.Time{}
 	var log capture.Batch
-	if err := pg.Exec(ctx, l.conn, pg.BeginSnapshot, log.Read(l.cursor)); err != nil {
+	if err := log.Read(ctx, l.conn, l.cursor); err != nil {
 		return err
 	}
 	l.cursor = log.Snapshot

@@ -3,6 +3,9 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -45,7 +48,20 @@ func Tell(ctx context.Context, pool *pgxpool.Pool, messages []Message) error {
 		if err != nil {
 			return err
 		}
-		texts.Add(string(text))
+		texts.Add(inASCII(text))
 	}
 	return pg.ExecOn(ctx, pool, patient, pg.Statement{SQL: "SELECT pgr.tell_leader($1)", Args: [][]byte{texts.Argument()}})
+}
+
+// inASCII escapes JSON, so that one caller's text that the database's encoding lacks cannot stop everyone's messages.
+func inASCII(text []byte) string {
+	var escaped []byte
+	for _, unit := range utf16.Encode([]rune(string(text))) {
+		if unit < utf8.RuneSelf {
+			escaped = append(escaped, byte(unit))
+		} else {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
+	return string(escaped)
 }

@@ -225,8 +225,8 @@ func TestFirstForeignChildBecomesWritable(t *testing.T) {
 func TestDatabaseWithAnotherEncodingAndStringSyntax(t *testing.T) {
 	t.Parallel()
 	db := testkit.NewDatabase(t)
-	name := db.Name + "_latin1"
-	db.Exec("CREATE DATABASE " + name + " TEMPLATE template0 ENCODING 'LATIN1' LOCALE 'C'")
+	name := db.Name + "_win1252"
+	db.Exec("CREATE DATABASE " + name + " TEMPLATE template0 ENCODING 'WIN1252' LOCALE 'C'")
 	db.Exec("ALTER DATABASE " + name + " SET standard_conforming_strings = off")
 	s := sceneOn(t, testkit.OpenDatabase(t, db.Cluster, name), simpleTable, "SELECT id, note FROM t WHERE note = 'é'")
 	s.db.Exec("UPDATE t SET note = chr(233) WHERE id = 1")
@@ -235,5 +235,18 @@ func TestDatabaseWithAnotherEncodingAndStringSyntax(t *testing.T) {
 	}
 	if fetched := testkit.Scalar[int](s.db, "SELECT ascii(pgr.fetch('q') #>> '{rows,0,note}')"); fetched != 233 {
 		t.Errorf("pgr.fetch has the character %d", fetched)
+	}
+
+	term := testkit.Scalar[int64](s.db, "SELECT term FROM pgr.leader")
+	s.db.Exec("INSERT INTO t VALUES (3, 0, chr(129)), (4, 0, chr(233))") // Unicode has no 129
+	if s.Next(); len(s.Rows) != 2 || term != testkit.Scalar[int64](s.db, "SELECT term FROM pgr.leader") {
+		t.Errorf("the leader lost its session, or the client holds %v", s.Rows)
+	}
+
+	s.server.Define(&pb.SubscribeRequest{QueryId: "by_note", Query: "SELECT id FROM t WHERE note = $1", Parameters: []*pb.Parameter{{Name: "note"}}})
+	follower := testkit.Serve(t, s.db)
+	_, err := follower.FetchAll("by_note", "note", "日本😀")
+	if wantReason(t, err, "INVALID_ARGUMENTS"); len(follower.Follow("by_note", "note", "é").Rows) != 2 {
+		t.Error("a follower changed an argument")
 	}
 }
