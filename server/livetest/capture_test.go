@@ -242,10 +242,14 @@ func TestDatabaseWithAnotherEncodingAndStringSyntax(t *testing.T) {
 	if s.Next(); len(s.Rows) != 2 || term != testkit.Scalar[int64](s.db, "SELECT term FROM pgr.leader") {
 		t.Errorf("the leader lost its session, or the client holds %v", s.Rows)
 	}
+	_, err := s.db.Connect().Exec(testkit.Context(t), "SELECT pgr.subscribe('all', 'SELECT note FROM t')")
+	if !strings.Contains(fmt.Sprint(err), "22023") {
+		t.Errorf("a result that no leader can load gives %v", err)
+	}
 
 	s.server.Define(&pb.SubscribeRequest{QueryId: "by_note", Query: "SELECT id FROM t WHERE note = $1", Parameters: []*pb.Parameter{{Name: "note"}}})
 	follower := testkit.Serve(t, s.db)
-	_, err := follower.FetchAll("by_note", "note", "日本😀")
+	_, err = follower.FetchAll("by_note", "note", "日本😀")
 	if wantReason(t, err, "INVALID_ARGUMENTS"); len(follower.Follow("by_note", "note", "é").Rows) != 2 {
 		t.Error("a follower changed an argument")
 	}

@@ -31,6 +31,12 @@ BEGIN
             PERFORM pgr.refuse('LIMIT_REACHED', format('the limit of %s live results is reached; unsubscribe from some', allowed));
         END IF;
         SELECT * INTO first FROM pgr.run(statement, path, mode = 'delta');
+        -- Every leader would fail on loading text that has no form in UTF-8.
+        BEGIN
+            PERFORM convert_to(concat(wanted, first), 'UTF8') WHERE getdatabaseencoding() <> 'UTF8';
+        EXCEPTION WHEN data_exception THEN
+            PERFORM pgr.refuse('QUERY_FAILED', SQLERRM);
+        END;
         wanted.version := pgr.define(wanted);
         INSERT INTO pgr.snapshots (id, part, columns, lines)
         VALUES (wanted.version, 0, first.columns, CASE WHEN cardinality(first.rows) = 0 THEN '' ELSE E'+\t' || array_to_string(first.rows, E'\n+\t') END)
