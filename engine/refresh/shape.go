@@ -104,7 +104,6 @@ func (l *Leader) suspend(s *shape) {
 		l.lag(v)
 		v.job, v.table, v.operands, v.ready, v.failure, v.notBefore = nil, nil, nil, false, nil, time.Time{}
 		v.due = true
-		l.enqueue(v)
 	}
 }
 
@@ -128,13 +127,7 @@ func (l *Leader) compile(s *shape) {
 	}
 	form, literal := sample.form, sample.literal
 	l.spawn(func(ctx context.Context) {
-		query, chosen, err := l.Compiler.Choose(ctx, form, literal)
-		if err == nil && chosen.Key == form.Key {
-			// A query whose triggers cannot be had is still good for polling.
-			if query, err = l.Compiler.Capture(ctx, query, 0); query != nil {
-				err = nil
-			}
-		}
+		query, chosen, err := l.prepare(ctx, form, literal)
 		l.post(func() {
 			switch s.compiling = false; {
 			case len(s.subscribers) == 0:
@@ -177,7 +170,7 @@ func (l *Leader) compileFailed(s *shape, failure *fault.Error) {
 func (l *Leader) adopt(s *shape, query *compile.Query) {
 	s.failure, s.failures = nil, 0
 	if query.AwaitsTriggers() {
-		s.retry = l.postAfter(time.Second, func() { l.compile(s) })
+		s.retry = l.postAfter(installRetry, func() { l.compile(s) })
 	}
 	if s.valid && s.query == query {
 		return
@@ -193,5 +186,8 @@ func (l *Leader) adopt(s *shape, query *compile.Query) {
 	for sub := range s.subscribers {
 		l.equip(sub)
 	}
-	l.jobs.waiting[s] = struct{}{}
+	for _, v := range s.views {
+		l.enqueue(v)
+	}
+	l.jobs.waiting[s] = struct{}{} // some were in line already
 }

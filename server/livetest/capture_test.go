@@ -204,3 +204,53 @@ func TestImmutableFunctionsThatReadTablesArePolled(t *testing.T) {
 		s.write(`UPDATE "Rate" SET r = r + 1`)
 	}
 }
+
+func TestFirstForeignChildBecomesWritable(t *testing.T) {
+	t.Parallel()
+	db := testkit.NewDatabase(t)
+	s := sceneOn(t, db, simpleTable+fmt.Sprintf(`CREATE EXTENSION postgres_fdw; CREATE TABLE remote AS SELECT 3 AS id, 30 AS v, '' AS note;
+		CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port '%d', dbname '%s');
+		CREATE USER MAPPING FOR CURRENT_USER SERVER self`, db.Cluster.Port, db.Name), "SELECT id, v FROM t")
+	// The triggers stay needed for as long as a query that is failing remembers them.
+	db.Exec("CREATE VIEW gone AS TABLE t")
+	s.server.Register("failing", "SELECT id FROM gone")
+	db.Exec("DROP VIEW gone")
+	s.write("CREATE FOREIGN TABLE far () INHERITS (t) SERVER self OPTIONS (table_name 'remote')")
+	testkit.Eventually(t, "the transition tables to go", func() bool {
+		return testkit.Scalar[bool](db, "SELECT NOT EXISTS (SELECT FROM pg_trigger WHERE tgoldtable IS NOT NULL)")
+	})
+	s.write("UPDATE t SET v = v + 1")
+}
+
+func TestDatabaseWithAnotherEncodingAndStringSyntax(t *testing.T) {
+	t.Parallel()
+	db := testkit.NewDatabase(t)
+	name := db.Name + "_win1252"
+	db.Exec("CREATE DATABASE " + name + " TEMPLATE template0 ENCODING 'WIN1252' LOCALE 'C'")
+	db.Exec("ALTER DATABASE " + name + " SET standard_conforming_strings = off")
+	s := sceneOn(t, testkit.OpenDatabase(t, db.Cluster, name), simpleTable, "SELECT id, note FROM t WHERE note = 'é'")
+	s.db.Exec("UPDATE t SET note = chr(233) WHERE id = 1")
+	if s.Next(); len(s.Rows) != 1 || !strings.Contains(s.Rows[0], "é") {
+		t.Errorf("the client holds %v", s.Rows)
+	}
+	if fetched := testkit.Scalar[int](s.db, "SELECT ascii(pgr.fetch('q') #>> '{rows,0,note}')"); fetched != 233 {
+		t.Errorf("pgr.fetch has the character %d", fetched)
+	}
+
+	term := testkit.Scalar[int64](s.db, "SELECT term FROM pgr.leader")
+	s.db.Exec("INSERT INTO t VALUES (3, 0, chr(129)), (4, 0, chr(233))") // Unicode has no 129
+	if s.Next(); len(s.Rows) != 2 || term != testkit.Scalar[int64](s.db, "SELECT term FROM pgr.leader") {
+		t.Errorf("the leader lost its session, or the client holds %v", s.Rows)
+	}
+	_, err := s.db.Connect().Exec(testkit.Context(t), "SELECT pgr.subscribe('all', 'SELECT note FROM t')")
+	if !strings.Contains(fmt.Sprint(err), "22023") {
+		t.Errorf("a result that no leader can load gives %v", err)
+	}
+
+	s.server.Define(&pb.SubscribeRequest{QueryId: "by_note", Query: "SELECT id FROM t WHERE note = $1", Parameters: []*pb.Parameter{{Name: "note"}}})
+	follower := testkit.Serve(t, s.db)
+	_, err = follower.FetchAll("by_note", "note", "日本😀")
+	if wantReason(t, err, "INVALID_ARGUMENTS"); len(follower.Follow("by_note", "note", "é").Rows) != 2 {
+		t.Error("a follower changed an argument")
+	}
+}
