@@ -26,7 +26,13 @@ func resubscribedMessage(queryID string, gen int64) string {
 }
 
 // maxPayload is pg_reactive's margin below NOTIFY's limit of 8000 bytes.
-func maxPayload(channel string) int { return 8000 - len(channel) - 100 }
+func (l *Leader) maxPayload() int {
+	limit := 8000 - len(l.NotifyChannel) - 100
+	if strings.HasPrefix(l.conn.PgConn().ParameterStatus("server_encoding"), "EUC") {
+		return limit / 2 // the limit holds after conversion, and some letters are longer there than in UTF-8
+	}
+	return limit
+}
 
 // deltaMessage is an overflow if the delta does not fit, or if a migration gave two columns one name.
 func deltaMessage(head *store.Head, at feed.Position, delta *result.Delta, limit int) string {

@@ -135,7 +135,7 @@ func (l *Leader) publishChange(o *output, event store.Event) {
 	case s.Audience != nil || s.shape.query.Secured: // any role can listen
 		l.notifyOverflow(o)
 	default:
-		l.notify(deltaMessage(o.head, o.Position, &event.Delta, maxPayload(l.NotifyChannel)))
+		l.notify(deltaMessage(o.head, o.Position, &event.Delta, l.maxPayload()))
 	}
 }
 

@@ -84,7 +84,7 @@ func (l *Leader) define(ctx context.Context, ids []string) error {
 			}
 		}
 	}
-	seeds, err := store.LoadSnapshots(ctx, l.conn, seeded)
+	seeds, err := store.LoadSeeds(ctx, l.conn, seeded)
 	if err != nil {
 		return err
 	}

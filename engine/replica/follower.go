@@ -3,7 +3,6 @@ package replica
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -19,8 +18,6 @@ const (
 	// A leader whose heartbeat stands still is watched after suspectAfter, and deposed after deposeAfter.
 	suspectAfter = 4 * time.Second
 	deposeAfter  = 9 * time.Second
-	// snapshotsAtOnce keeps a statement that loads large results within its time limit.
-	snapshotsAtOnce = 16
 )
 
 // follower applies the leader's events to the feed.
@@ -212,10 +209,8 @@ func (f *follower) apply(ctx context.Context, events []store.Event) error {
 			reached[event.Gen] = event.Seq
 		}
 	}
-	for batch := range slices.Chunk(wanted, snapshotsAtOnce) {
-		if err := store.LoadRows(ctx, f.conn, batch); err != nil {
-			return err
-		}
+	if err := store.LoadRows(ctx, f.conn, wanted); err != nil {
+		return err
 	}
 	f.env.Feed.Apply(events)
 	f.cursor.Event = events[len(events)-1].ID

@@ -260,3 +260,25 @@ func TestRowsThatWerePrivateNeverReachTheChannel(t *testing.T) {
 		t.Errorf("the channel carried %s", m.payload)
 	}
 }
+
+func TestHugeFirstSnapshotIsRunAgainAndNotLoaded(t *testing.T) {
+	db, _, l := sqlScene(t, simpleTable)
+	db.Exec("SELECT pgr.subscribe('q', $$SELECT repeat('x', 1 << 20) FROM t, generate_series(1, 33)$$)")
+	if m := l.receive(); m.Type != "overflow" || m.Gen == testkit.Scalar[int64](db, "SELECT version FROM pgr.definitions") {
+		t.Errorf("the first message is %s", m.payload)
+	}
+}
+
+func TestPayloadLimitHoldsInAnEncodingOfLongerLetters(t *testing.T) {
+	t.Parallel()
+	db := testkit.NewDatabase(t)
+	db.Exec("CREATE DATABASE " + db.Name + "_euc TEMPLATE template0 ENCODING 'EUC_JP' LOCALE 'C'")
+	db = testkit.OpenDatabase(t, db.Cluster, db.Name+"_euc")
+	testkit.Serve(t, db)
+	l := listen(t, db, "q")
+	db.Exec("CREATE TABLE t (s text); SELECT pgr.subscribe('q', 'SELECT s FROM t')")
+	db.Exec(`INSERT INTO t VALUES (repeat(convert_from('\xc3a9', 'UTF8'), 3000))`) // 6,000 bytes in UTF-8, and 9,000 here
+	if m := l.receive(); m.Type != "overflow" || m.Seq != 1 {
+		t.Errorf("the message is %.100s", m.payload)
+	}
+}
