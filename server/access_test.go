@@ -121,6 +121,34 @@ func TestAFunctionCannotHideABypass(t *testing.T) {
 	expectRows(t, live.Rows, "1", "2")
 }
 
+func TestAFunctionCannotBorrowAnOwnersRights(t *testing.T) {
+	for name, migration := range map[string]string{
+		"callee": "ALTER FUNCTION inner_ids SECURITY DEFINER",
+		"view":   "CREATE OR REPLACE VIEW more_ids AS SELECT id FROM notes",
+		"role":   "ALTER ROLE {owner} BYPASSRLS",
+	} {
+		t.Run(name, func(t *testing.T) {
+			db, replica := serve(t, testkit.WithTokens)
+			role, owner := db.NewRole(), db.NewRole()
+			db.Exec(`ALTER TABLE notes ENABLE ROW LEVEL SECURITY;
+				CREATE POLICY own ON notes USING (owner = current_setting('request.jwt.claims')::jsonb ->> 'sub');
+				CREATE VIEW more_ids AS SELECT 0 AS id;
+				CREATE VIEW owned_ids AS SELECT id FROM notes;
+				ALTER VIEW owned_ids OWNER TO ` + owner + `;
+				GRANT SELECT ON notes, more_ids, owned_ids TO ` + role + `, ` + owner + `;
+				CREATE FUNCTION inner_ids() RETURNS SETOF int STABLE LANGUAGE sql AS 'SELECT id FROM notes';
+				CREATE FUNCTION ids() RETURNS SETOF int STABLE LANGUAGE sql AS 'SELECT inner_ids() UNION TABLE more_ids UNION TABLE owned_ids'`)
+			replica.Define(&pb.SubscribeRequest{QueryId: "q", Query: "SELECT ids()", Public: true, Role: role})
+			user := replica.As(claims{"sub": "u1"})
+			live := user.Follow("q")
+			db.Exec(strings.ReplaceAll(migration, "{owner}", owner))
+			expectError(t, live.End(), codes.PermissionDenied, "BYPASSES_RLS")
+			expectRows(t, live.Rows, "0", "1")
+			expectError(t, fetchError(user, "q"), codes.PermissionDenied, "BYPASSES_RLS")
+		})
+	}
+}
+
 func TestBypassingRowSecurityMustBeAskedFor(t *testing.T) {
 	db, replica := serve(t, testkit.WithTokens)
 	request := &pb.SubscribeRequest{QueryId: "q", Query: "SELECT id FROM notes", Public: true}

@@ -29,6 +29,7 @@ type resolution struct {
 	// Hidden is the same for whatever a function or a materialized view may read.
 	Hidden *struct {
 		Object         int64    `json:"object"`
+		Objects        []int64  `json:"objects"`
 		Secured        bool     `json:"secured"`
 		BypassedTables []string `json:"bypassed_tables"`
 	} `json:"hidden"`
@@ -145,6 +146,12 @@ func (c *compilation) connect(ctx context.Context) error {
 	if hidden := c.found.Hidden; hidden != nil && query.Plan.Strategy == subscription.Poll {
 		query.Secured, objects.Others = query.Secured || hidden.Secured, append(objects.Others, hidden.Object)
 		query.Description.BypassedTables = append(query.Description.BypassedTables, hidden.BypassedTables...)
+		for _, object := range hidden.Objects {
+			// An object listed twice would cancel itself out of the fingerprint.
+			if !slices.Contains(objects.Relations, object) && !slices.Contains(objects.Others, object) {
+				objects.Others = append(objects.Others, object)
+			}
+		}
 	}
 	query.Description.Ordered, query.Description.Strategy = query.Plan.Ordered, query.Plan.Strategy
 	query.Description.Dependencies = slices.Clone(query.Plan.Dependencies)

@@ -77,10 +77,21 @@ BEGIN
         WHERE p.oid = ANY ((SELECT pgr.called_functions(trees) FROM code)::oid[]) AND p.oid <> 'pgr.param'::regproc
           AND (p.oid >= 16384 OR p.provolatile <> 'i' OR p.prokind <> 'f' OR p.proretset)),
     -- A policy's own functions are meant to see more than its users do.
+    readers AS MATERIALIZED (
+        SELECT oid, prosecdef, proowner FROM functions
+        WHERE CASE WHEN built_in THEN proname LIKE '%\_to\_xml%' OR proname = 'ts_stat' ELSE volatility <> 'i' END
+          AND oid = ANY ((SELECT pgr.called_functions(string_agg(tree, ' ')) FROM evaluated WHERE policy IS NULL)::oid[])),
+    callees AS MATERIALIZED (SELECT c.* FROM readers, pgr.callees(oid) c),
     hidden_readers AS MATERIALIZED (
-        SELECT DISTINCT CASE WHEN prosecdef THEN proowner ELSE invoker END AS reader FROM functions
-        WHERE CASE WHEN built_in THEN proname LIKE '%\_to\_xml%' ELSE volatility <> 'i' END
-          AND oid = ANY ((SELECT pgr.called_functions(string_agg(tree, ' ')) FROM evaluated WHERE policy IS NULL)::oid[]))
+        SELECT CASE WHEN prosecdef THEN proowner ELSE invoker END AS reader FROM readers
+        UNION
+        SELECT proowner FROM callees JOIN pg_proc p ON p.oid = callee WHERE prosecdef AND pgr.volatility(p) <> 'i'),
+    -- A view that a function seems to name reads with its owner's rights.
+    hidden_reach AS MATERIALIZED (
+        SELECT r.*, has_any_column_privilege(h.reader, v.oid, 'SELECT') AS allowed
+        FROM hidden_readers h, pg_class v, pgr.reach(v.oid, h.reader) r
+        WHERE v.oid = ANY (ARRAY(SELECT c.oid FROM callees JOIN pg_class c ON relname = ANY (words)
+                                 WHERE relkind = 'v' AND relnamespace <> 'pgr'::regnamespace AND c.oid >= 16384)))
     SELECT jsonb_build_object(
         'resolved', pg_get_viewdef(probe),
         'relations', (
@@ -107,11 +118,20 @@ BEGIN
         -- Any table may hide behind a function or a materialized view. This counts only if the planner cannot rule that out.
         'hidden', CASE WHEN EXISTS (TABLE hidden_readers) OR EXISTS (SELECT FROM relations WHERE (class).relkind = 'm') THEN jsonb_build_object(
             'object', pgr.object('security', 0),
+            'objects', ARRAY(
+                SELECT pgr.object('function', callee) FROM callees
+                UNION
+                SELECT pgr.object('relation', relation) FROM hidden_reach JOIN pg_class c ON c.oid = relation WHERE relkind = 'v'
+                UNION
+                SELECT pgr.object('role', reader) FROM (TABLE hidden_readers UNION SELECT reader FROM hidden_reach) h),
             'secured', EXISTS (SELECT FROM pg_class WHERE relrowsecurity),
             'bypassed_tables', ARRAY(
-                SELECT DISTINCT c.oid::regclass::text FROM hidden_readers, pg_class c
+                SELECT c.oid::regclass::text FROM hidden_readers, pg_class c
                 WHERE CASE WHEN c.relrowsecurity
-                      THEN has_any_column_privilege(reader, c.oid, 'SELECT') AND NOT pgr.row_security_applies(c.oid, reader) END)) END,
+                      THEN has_any_column_privilege(reader, c.oid, 'SELECT') AND NOT pgr.row_security_applies(c.oid, reader) END
+                UNION
+                SELECT relation::regclass::text FROM hidden_reach JOIN pg_class c ON c.oid = relation
+                WHERE allowed AND relrowsecurity AND NOT in_policy AND NOT pgr.row_security_applies(relation, reader))) END,
         'named', ARRAY(SELECT relation::regclass::text FROM relations WHERE direct AND (class).relkind <> 'S'),
         'objects', jsonb_build_object(
             'relations', ARRAY(SELECT DISTINCT pgr.object('relation', m.member) FROM relations r, pgr.members(r.relation) m),
