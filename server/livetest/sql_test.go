@@ -92,7 +92,8 @@ func TestChannelAndFetchSpellValuesAlike(t *testing.T) {
 }
 
 func TestSubscribeFromSQLRefusals(t *testing.T) {
-	db, _, l := sqlScene(t, simpleTable+`CREATE SEQUENCE ran; DO $$BEGIN
+	db, _, l := sqlScene(t, simpleTable+`CREATE FUNCTION fail() RETURNS int LANGUAGE plpgsql AS $$BEGIN RAISE 'not today'; END$$;
+		CREATE SEQUENCE ran; DO $$BEGIN
 		FOR i IN 1..17 LOOP EXECUTE format('CREATE TABLE t%s ()', i); END LOOP;
 		FOR i IN 1..65 LOOP EXECUTE format('ALTER TABLE t1 ADD c%s int', i); END LOOP; END$$`)
 	tables := func(count int) string {
@@ -110,6 +111,7 @@ func TestSubscribeFromSQLRefusals(t *testing.T) {
 		{"q", "DO $$BEGIN PERFORM nextval('ran'); END$$", "22023", "one plain SELECT"},
 		{"q", "SELECT id FROM t FOR UPDATE", "22023", "one plain SELECT"},
 		{"q", "SELECT nextval('ran')", "22023", "read-only"},
+		{"q", "SELECT fail()", "22023", "not today"},
 		{"q", "SELECT nope FROM t", "22023", "nope"},
 		{"q", "", "22023", "one plain SELECT"},
 		{"no spaces", "SELECT 1", "22023", "query id"},
@@ -126,6 +128,9 @@ func TestSubscribeFromSQLRefusals(t *testing.T) {
 		t.Error("refused text ran, or left a subscription")
 	}
 	db.Exec("SELECT pgr.subscribe($1, $2)", strings.Repeat("a", 64), longest)
+	db.Exec("SELECT pgr.subscribe('q', 'SELECT id, pg_sleep(0) FROM t')")
+	l.fetch()
+	l.await("SELECT id, pg_sleep(0) FROM t")
 	if got := testkit.Scalar[string](db, "SELECT pgr.subscribe('q', $1)::text", tables(16)); got != `{"mode": "delta", "status": "subscribed", "tables": 16, "query_id": "q"}` {
 		t.Errorf("pgr.subscribe returned %s", got)
 	}

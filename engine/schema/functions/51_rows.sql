@@ -72,7 +72,7 @@ BEGIN
     EXECUTE format('SELECT ARRAY[%s]::pg_catalog.oid[] %s %s ON false', typeofs, nulls, aliases) INTO types;
     SELECT coalesce(jsonb_agg(pgr.describe_column(name, type)), '[]'),
            -- These types' casts give their output form, which needs no escapes.
-           string_agg(format(CASE WHEN type = ANY ('{int2,int4,int8,float4,float8,numeric,uuid,date,timestamp,timestamptz}'::pg_catalog.regtype[])
+           string_agg(format(CASE WHEN type = ANY ('{int2,int4,int8,float4,float8,numeric,uuid,date,timestamp,timestamptz,void}'::pg_catalog.regtype[])
                                   THEN $s$coalesce(c%s::pg_catalog.text, E'\\N')$s$ ELSE 'pgr.cell(c%s)' END, place), $s$ || E'\t' || $s$)
     INTO columns, cells FROM unnest(names, types) WITH ORDINALITY c (name, type, place);
     IF wants_rows THEN
@@ -90,7 +90,7 @@ BEGIN
     RAISE SQLSTATE 'PGR00';
 EXCEPTION
     WHEN SQLSTATE 'PGR00' THEN NULL;
-    WHEN data_exception OR read_only_sql_transaction OR cardinality_violation THEN PERFORM pgr.refuse('QUERY_FAILED', SQLERRM);
+    WHEN data_exception OR plpgsql_error OR read_only_sql_transaction OR cardinality_violation THEN PERFORM pgr.refuse('QUERY_FAILED', SQLERRM);
 END $$;
 
 -- The rows of a stored snapshot after the given deltas.
