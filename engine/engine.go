@@ -4,6 +4,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/pgreactive/pgreactive/engine/compile"
 	"github.com/pgreactive/pgreactive/engine/fault"
@@ -20,6 +21,8 @@ const (
 	callerRuns = 4
 	// controlSessions serve our own short statements.
 	controlSessions = 4
+	// closeWait is for a database that does not answer, on which pgx would wait 15 s.
+	closeWait = 3 * time.Second
 )
 
 // Engine is one replica of the service.
@@ -70,6 +73,9 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 		if err := e.replica.Run(e.alive); err != nil {
 			e.failed <- err
 		}
+		<-e.alive.Done()
+		runner.Pool.Close()
+		runner.Control.Close()
 	}()
 	select {
 	case <-e.replica.Started:
@@ -88,12 +94,13 @@ func (e *Engine) Failed() <-chan error { return e.failed }
 // Ready reports whether the replica is in touch with the database.
 func (e *Engine) Ready() bool { return e.replica.Ready() }
 
-// Close ends all streams with SHUTTING_DOWN, gives up leadership and waits for its goroutines. It is idempotent.
+// Close ends all streams with SHUTTING_DOWN, gives up leadership and waits up to closeWait for its goroutines. It is idempotent.
 func (e *Engine) Close() {
 	e.stop(fault.New(fault.ShuttingDown, "this replica is shutting down; connect again and resume"))
-	<-e.stopped
-	e.runner.Pool.Close()
-	e.runner.Control.Close()
+	select {
+	case <-e.stopped:
+	case <-time.After(closeWait):
+	}
 }
 
 // call runs a caller's work that needs the database. The work ends if the engine closes.
