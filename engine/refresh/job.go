@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -143,7 +144,9 @@ func (l *Leader) startJob(s *shape, views []*view) {
 func (l *Leader) produce(ctx context.Context, p *product, run *rerun.Run, sliced bool) error {
 	if run.Layout != nil {
 		if p.rows = run.Layout.Settle(run.Rows); sliced {
-			p.table = result.NewTable(run.Layout, run.Rows)
+			var indexing sync.WaitGroup // beside the diff and the storing, which mostly waits for PostgreSQL
+			defer indexing.Wait()
+			indexing.Go(func() { p.table = result.NewTable(run.Layout, run.Rows) })
 		}
 	}
 	for i := range p.updates {

@@ -22,22 +22,36 @@ type index struct {
 
 type link struct{ previous, next int32 }
 
-func newIndex(cells []int, rows int) index {
-	return index{cells: cells, heads: slices.Repeat([]int32{none}, 1<<bits.Len(uint(rows))), links: make([]link, 0, rows)}
+// newIndex indexes rows by their places, with buckets for so many.
+func newIndex(cells []int, rows []Row, room int) index {
+	x := index{cells: cells, heads: slices.Repeat([]int32{none}, 1<<bits.Len(uint(room))), links: make([]link, len(rows))}
+	// Hashing apart from linking lets the processor overlap the cache misses of many rows.
+	for id, row := range rows {
+		x.links[id].next = x.bucket(row.Pick(cells))
+	}
+	for id := range x.links {
+		x.link(int32(id), &x.heads[x.links[id].next])
+	}
+	return x
 }
 
 // crowded reports whether it is time for a larger index.
 func (x *index) crowded() bool { return len(x.links) > 2*len(x.heads) }
 
-func (x *index) head(key Row) *int32 {
-	return &x.heads[maphash.String(seed, string(key))&uint64(len(x.heads)-1)]
+func (x *index) bucket(key Row) int32 {
+	return int32(maphash.String(seed, string(key)) & uint64(len(x.heads)-1))
 }
+
+func (x *index) head(key Row) *int32 { return &x.heads[x.bucket(key)] }
 
 func (x *index) add(id int32, row Row) {
 	if int(id) == len(x.links) {
 		x.links = append(x.links, link{})
 	}
-	head := x.head(row.Pick(x.cells))
+	x.link(id, x.head(row.Pick(x.cells)))
+}
+
+func (x *index) link(id int32, head *int32) {
 	if *head != none {
 		x.links[*head].previous = id
 	}

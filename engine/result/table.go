@@ -20,12 +20,12 @@ type Table struct {
 
 // NewTable indexes the rows of a run, which Settle has seen.
 func NewTable(layout *Layout, rows []Row) *Table {
-	t := &Table{layout: layout, rows: make([]Row, 0, len(rows))}
+	t := &Table{layout: layout, rows: slices.Clone(rows)}
 	for _, cells := range layout.Scopes {
-		t.indexes = append(t.indexes, newIndex(cells, len(rows)))
+		t.indexes = append(t.indexes, newIndex(cells, rows, len(rows)))
 	}
 	for _, row := range rows {
-		t.add(row)
+		t.size += t.sizeOf(row)
 	}
 	if layout.Sort != nil {
 		t.sorted = newList(rows)
@@ -38,6 +38,8 @@ func NewTable(layout *Layout, rows []Row) *Table {
 
 // Size is the number of bytes that the visible cells take.
 func (t *Table) Size() int { return t.size }
+
+func (t *Table) sizeOf(row Row) int { return len(row.Prefix(t.layout.Width)) + 1 }
 
 // First returns a row of a slice.
 func (t *Table) First(scope int, key Row) (Row, bool) {
@@ -80,14 +82,11 @@ func (t *Table) add(row Row) {
 	} else {
 		t.rows = append(t.rows, row)
 	}
-	t.size += len(row.Prefix(t.layout.Width)) + 1
+	t.size += t.sizeOf(row)
 	for i := range t.indexes {
 		x := &t.indexes[i]
 		if x.add(id, row); x.crowded() { // it grows only when no id is free, so every id is a row
-			*x = newIndex(x.cells, 2*len(t.rows))
-			for id, row := range t.rows {
-				x.add(int32(id), row)
-			}
+			*x = newIndex(x.cells, t.rows, 2*len(t.rows))
 		}
 	}
 }
@@ -96,7 +95,7 @@ func (t *Table) remove(id int32) {
 	for i := range t.indexes {
 		t.indexes[i].remove(id, t.rows[id])
 	}
-	t.size -= len(t.rows[id].Prefix(t.layout.Width)) + 1
+	t.size -= t.sizeOf(t.rows[id])
 	t.rows[id], t.free = "", append(t.free, id)
 }
 
