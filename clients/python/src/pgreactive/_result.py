@@ -34,6 +34,8 @@ class Result:
     async def prepare(self) -> None:
         """Build the index, without which an unordered result takes no delta. Other tasks run meanwhile."""
         rows, serials = iter(self._encoded), range(len(self._serials))
+        if len(serials) > _INDEXED_AT_ONCE:
+            await asyncio.sleep(0.001)  # a reader in another thread would wait for the GIL all along
         for start in serials[::_INDEXED_AT_ONCE]:
             await asyncio.sleep(0)
             self._remember(islice(rows, _INDEXED_AT_ONCE), serials[start : start + _INDEXED_AT_ONCE])
