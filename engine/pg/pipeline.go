@@ -47,8 +47,9 @@ type preparedKey struct {
 
 // prepared is what a session has been told to keep.
 type prepared struct {
-	names map[preparedKey]string
-	count int
+	// statements have no fields until PostgreSQL has described them.
+	statements map[preparedKey]*pgconn.StatementDescription
+	count      int
 	// premises are those of the statements that it has been sent, in the epoch that ExpirePremises was last given.
 	premises map[uint32]int64
 	epoch    int64
@@ -60,7 +61,7 @@ func (p *prepared) skips(statement Statement) bool {
 		clear(p.premises)
 	}
 	if statement.FirstUse {
-		_, known := p.names[preparedKey{statement.SQL, statement.Generation}]
+		_, known := p.statements[preparedKey{statement.SQL, statement.Generation}]
 		return known
 	}
 	unchanged := statement.Premises != nil
@@ -75,26 +76,31 @@ func (p *prepared) skips(statement Statement) bool {
 func preparedOn(session *pgconn.PgConn) *prepared {
 	cache, _ := session.CustomData()["prepared"].(*prepared)
 	if cache == nil {
-		cache = &prepared{names: map[preparedKey]string{}, premises: map[uint32]int64{}}
+		cache = &prepared{statements: map[preparedKey]*pgconn.StatementDescription{}, premises: map[uint32]int64{}}
 		session.CustomData()["prepared"] = cache
 	}
 	return cache
 }
 
+// confirm spares a statement's later runs the description of its rows. Runs that were sent already keep the entry that asks for one.
+func (p *prepared) confirm(key preparedKey, fields []pgconn.FieldDescription) {
+	p.statements[key] = &pgconn.StatementDescription{Name: p.statements[key].Name, Fields: fields}
+}
+
 // shrink drops statements at random. Dropping the oldest would miss every time, if more than fit are used in turn.
 func (p *prepared) shrink(pipeline *pgconn.Pipeline) {
-	for key, name := range p.names {
-		if len(p.names) <= MaxPrepared {
+	for key, described := range p.statements {
+		if len(p.statements) <= MaxPrepared {
 			return
 		}
-		pipeline.SendDeallocate(name)
-		delete(p.names, key)
+		pipeline.SendDeallocate(described.Name)
+		delete(p.statements, key)
 	}
 }
 
 // Prepared reports whether a session can run a statement without parsing it.
 func Prepared(conn *pgx.Conn, statement Statement) bool {
-	_, known := preparedOn(conn.PgConn()).names[preparedKey{statement.SQL, statement.Generation}]
+	_, known := preparedOn(conn.PgConn()).statements[preparedKey{statement.SQL, statement.Generation}]
 	return known && !statement.Once
 }
 
@@ -128,15 +134,15 @@ func Run(ctx context.Context, conn *pgx.Conn, statements ...Statement) (int, err
 			continue
 		}
 		key := preparedKey{statement.SQL, statement.Generation}
-		name, known := cache.names[key]
+		described, known := cache.statements[key]
 		if !known {
 			cache.count++
-			name = "pgr" + strconv.Itoa(cache.count)
-			cache.names[key] = name
+			described = &pgconn.StatementDescription{Name: "pgr" + strconv.Itoa(cache.count)}
+			cache.statements[key] = described
 			unconfirmed = append(unconfirmed, key)
-			pipeline.SendPrepare(name, key.sql, statement.Types)
+			pipeline.SendPrepare(described.Name, key.sql, statement.Types)
 		}
-		pipeline.SendQueryPrepared(name, statement.Args, nil, nil)
+		pipeline.SendQueryStatement(described, statement.Args, nil, nil)
 	}
 	defer session.Frontend().SetMaxBodyLen(maxMessage)
 	done, err := 0, pipeline.Sync()
@@ -151,6 +157,7 @@ func Run(ctx context.Context, conn *pgx.Conn, statements ...Statement) (int, err
 		reply, err = pipeline.GetResults()
 		switch reply := reply.(type) {
 		case *pgconn.StatementDescription:
+			cache.confirm(unconfirmed[0], reply.Fields)
 			unconfirmed = unconfirmed[1:]
 		case *pgconn.ResultReader:
 			if err = read(session, reply, statements[done].Row); err == nil {
@@ -161,7 +168,7 @@ func Run(ctx context.Context, conn *pgx.Conn, statements ...Statement) (int, err
 		}
 	}
 	for _, key := range unconfirmed {
-		delete(cache.names, key)
+		delete(cache.statements, key)
 	}
 	for _, statement := range statements[min(done, len(statements)):] {
 		if statement.Premises != nil || statement.VoidsPremises { // what did not run was noted all the same

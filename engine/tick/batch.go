@@ -38,15 +38,19 @@ type step struct {
 	pg.Statement
 	// then is called once it has succeeded.
 	then func()
-	// fail is called if it fails. If nil, the whole execution is lost.
-	fail func(error)
+	// batch is told if it fails or, if it has none, fail is called.
+	batch batch
+	fail  func(error)
 	// job and blame are set for a step of one run.
 	job   *Job
 	blame fault.Reason
 }
 
+// mayFail is false if its failure loses the whole execution.
+func (s *step) mayFail() bool { return s.batch != nil || s.fail != nil }
+
 func stepsOf(statements ...pg.Statement) []step {
-	steps := make([]step, len(statements))
+	steps := make([]step, len(statements), len(statements)+1) // one more nearly always follows
 	for i, statement := range statements {
 		steps[i].Statement = statement
 	}
@@ -61,7 +65,7 @@ func batchesOf(e *execution, jobs []*Job) (batches []batch) {
 		query  *compile.Query
 		caller subscription.Identity
 	}
-	shared := map[key]batch{}
+	shared := make(map[key]batch, len(jobs))
 	for _, job := range jobs {
 		if job.Kind == Check {
 			continue

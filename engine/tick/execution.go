@@ -20,6 +20,9 @@ var (
 	unlockAll = pg.Statement{SQL: "SELECT pg_catalog.pg_advisory_unlock_all()"}
 )
 
+// A batch mostly sends its caller's claims and one statement. A round also has some steps that belong to none.
+const usualSteps, spareSteps = 2, 12
+
 // ending is what becomes of the transaction.
 type ending int
 
@@ -67,7 +70,8 @@ func (e *execution) run(ctx context.Context, ending ending) {
 	for !e.ended && !e.tick.conn.IsClosed() {
 		steps, more := e.round()
 		if !more && ending == end {
-			steps = slices.Concat(steps, e.closing(), e.checks.steps(e.all))
+			steps = append(steps, e.closing()...)
+			steps = append(steps, e.checks.steps(e.all)...)
 		} else if len(steps) > 0 {
 			steps = append(steps, step{Statement: e.stopwatch.mark(nil)})
 		}
@@ -90,20 +94,19 @@ func unsettled(b batch) bool { return !b.base().settled() }
 // round returns the next steps of all batches, and whether any may need another round.
 func (e *execution) round() (steps []step, more bool) {
 	steps, e.opening = stepsOf(e.opening...), nil
-	steps = slices.Grow(steps, 3*len(e.batches))
 	var last batch
 	var timed *lap
-	for _, b := range e.batches {
+	for i, b := range e.batches {
 		base := b.base()
 		base.after = chained(last, b)
 		own, wantsMore := b.round()
 		if len(own) == 0 {
 			continue
 		}
-		last, more = b, more || wantsMore
-		if e.tick.saved {
-			own = append(own, step{Statement: backToSavepoint})
+		if last == nil {
+			steps = slices.Grow(steps, usualSteps*(len(e.batches)-i)+spareSteps)
 		}
+		last, more = b, more || wantsMore
 		if base.after == nil {
 			timed = &lap{}
 			steps = append(steps, step{Statement: e.stopwatch.mark(timed)})
@@ -113,8 +116,11 @@ func (e *execution) round() (steps []step, more bool) {
 		timed.sharers = append(timed.sharers, &base.took)
 		for _, s := range own {
 			base.cold = base.cold || (s.Generation != 0 && !pg.Prepared(e.tick.conn, s.Statement))
-			s.fail = func(err error) { e.failBatch(b, s, err) }
+			s.batch = b
 			steps = append(steps, s)
+		}
+		if e.tick.saved {
+			steps = append(steps, step{Statement: backToSavepoint, batch: b})
 		}
 	}
 	return steps, more
@@ -159,19 +165,24 @@ func (e *execution) send(ctx context.Context, conn *pgx.Conn, steps []step) bool
 		return true
 	case ctx.Err() != nil:
 		e.lose(conn, context.Cause(ctx))
-	case steps[done].fail != nil && pg.Survivable(err):
-		steps[done].fail(err)
-	case steps[done].fail != nil && overLimit(err):
+	case steps[done].mayFail() && pg.Survivable(err):
+		e.failStep(steps[done], err)
+	case steps[done].mayFail() && overLimit(err):
 		pg.Close(conn)
-		steps[done].fail(err)
+		e.failStep(steps[done], err)
 	default:
 		e.lose(conn, err)
 	}
 	return false
 }
 
-// failBatch acts on an error. A lock that stops one batch would stop the query's others too.
-func (e *execution) failBatch(b batch, failed step, err error) {
+// failStep acts on an error. A lock that stops one batch would stop the query's others too.
+func (e *execution) failStep(failed step, err error) {
+	b := failed.batch
+	if b == nil {
+		failed.fail(err)
+		return
+	}
 	failure := pg.Fault(err, fault.QueryFailed, "")
 	if failure.Reason != fault.TableBusy {
 		b.fail(failed, err)
