@@ -30,7 +30,7 @@ const (
 func statementsOf(built *plan.Plan, parameters []uint32) []planStatement {
 	statements := []planStatement{{built.Run, parameters, columnsFirst}, {built.Operands, parameters, noColumns}, {sql: built.Horizon}}
 	for _, scope := range built.Scopes {
-		statements = append(statements, planStatement{scope.Slice(0), nil, columnsAfterTag}, planStatement{scope.PrunedSlice, nil, columnsAfterTag})
+		statements = append(statements, planStatement{scope.Slice(0), nil, columnsAfterTag})
 	}
 	for i, source := range built.Sources {
 		if _, ofPart := built.Split.PartOf(i); ofPart {

@@ -104,9 +104,8 @@ func (o *output) scope(in *Input, source string, key []keyCell, prunes bool) (sc
 		return statement(inputs, "SELECT "+batchTag+", s.*", from.before+forEach(rows, "s", len(cells)))
 	}
 	scope.Slice = func(nulls uint64) string { return slice(nulls, (*batch).statement) }
-	if prunes {
-		scope.PrunedSlice = slice(0, (*batch).singleStatement)
-	}
+	scope.OneSlice = func(nulls uint64) string { return slice(nulls, (*batch).singleStatement) }
+	scope.Prunes = prunes
 	for _, part := range key {
 		scope.Cells = append(scope.Cells, part.cell)
 	}

@@ -80,9 +80,11 @@ type Scope struct {
 	// given keys, in any order. Its own inputs are the keys' cells. Bit i of nulls
 	// says that cell i is NULL in every key. A scope without cells has one slice.
 	Slice func(nulls uint64) string
-	// PrunedSlice is set if a key without NULLs chooses one partition of the query's only partitioned table.
-	// It is Slice for one key, and takes each input as a plain value, so that PostgreSQL can plan for that partition alone.
-	PrunedSlice string
+	// OneSlice is Slice for one key, and takes each input as a plain value.
+	OneSlice func(nulls uint64) string
+	// Prunes is true if a key without NULLs chooses one partition of the query's only partitioned table,
+	// so that PostgreSQL can plan OneSlice for that partition alone.
+	Prunes bool
 }
 
 // Source is one way in which a table's rows reach the result. Each table that

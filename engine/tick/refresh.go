@@ -24,6 +24,8 @@ type refreshBatch struct {
 	refreshes []*refresh
 	// current is the round that is being sent, and next is what its rows have asked for.
 	current, next round
+	// unread are the slices that the next round is to read.
+	unread []*slice
 	// pruned counts the slices that have been read one by one.
 	pruned int
 	// sentGroups counts the groups and changed rows that have gone out together.
@@ -89,9 +91,10 @@ func (b *refreshBatch) advance() {
 	for _, s := range b.current.adjusted {
 		if len(s.rows) == 0 {
 			s.of.ReadGroups = true
-			b.read(s)
+			b.unread = append(b.unread, s)
 		}
 	}
+	b.readUnread()
 	if b.next.empty() && b.awaitsRanks() {
 		b.rank()
 	}
@@ -149,41 +152,13 @@ func (b *refreshBatch) follow(r *refresh, scoped *plan.Scoped, key result.Row) {
 // want has a slice read, once.
 func (b *refreshBatch) want(r *refresh, key sliceKey) {
 	if r.slices[key] == nil {
-		b.read(r.newSlice(key))
+		b.unread = append(b.unread, r.newSlice(key))
 	}
 }
 
 func (r *refresh) newSlice(key sliceKey) *slice {
 	r.slices[key] = &slice{sliceKey: key, of: r}
 	return r.slices[key]
-}
-
-func (b *refreshBatch) read(s *slice) {
-	scope := b.query.Plan.Scopes[s.scope]
-	cells := cellsOf(s.key, len(scope.Cells))
-	nulls := nullsOf(cells)
-	if nulls == 0 && b.readPruned(s, scope, cells) {
-		return
-	}
-	c := b.next.call(b.sliceSQL(s.scope, nulls))
-	c.inputs.add(c.tag(b.collector(s)), s.of.Binding.Arguments, cells...)
-}
-
-// sliceStatement names the statement that reads some slices of one compiled query.
-type sliceStatement struct {
-	generation int64
-	scope      int
-	nulls      uint64
-}
-
-func (b *refreshBatch) sliceSQL(scope int, nulls uint64) string {
-	known, name := b.tick.runner.sliceSQL, sliceStatement{b.query.Generation, scope, nulls}
-	sql, found := known.Get(name)
-	if !found {
-		sql = b.query.Plan.Scopes[scope].Slice(nulls)
-		known.Add(name, sql)
-	}
-	return sql
 }
 
 // collector returns a function that adds a row to a slice.
