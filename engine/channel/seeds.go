@@ -15,7 +15,7 @@ const maxSeedBytes = 64 << 20
 
 // A line is a sign, a tab and a row, and lines are joined by newlines.
 // A seed's rows outlast the gen that began with them, and that gen must not begin twice.
-// Rows that may have been private when they were stored have no row_count.
+// A result that may have been private has neither rows nor a row_count.
 const seedsSQL = `SELECT id, columns, row_count, size + sign(size)::int - 2 * row_count
 	FROM pgr.snapshots, pgr.stored_size(id) size
 	WHERE id = ANY ($1::bigint[]) AND part = 0 AND piece = 0 AND row_count IS NOT NULL AND size <= $2

@@ -152,7 +152,7 @@ func (c *compilation) analyze(ctx context.Context) error {
 func (c *compilation) end(ctx context.Context) error {
 	statements := []pg.Statement{pg.Rollback}
 	if c.answer.Secured {
-		statements = slices.Insert(statements, 1, schema.Seal(new(string)))
+		statements = append(statements, schema.SealBeforeStoring)
 	}
 	return pg.Exec(ctx, c.conn, statements...)
 }

@@ -63,6 +63,7 @@ type Function struct {
 	// Overloaded is true if another function in its schema has its name.
 	Overloaded bool   `json:"overloaded"`
 	Immutable  bool   `json:"immutable"`
+	Strict     bool   `json:"strict"`
 	Language   string `json:"language"`
 	// Library holds a function in C.
 	Library string `json:"library"`

@@ -122,10 +122,10 @@ func (in scope) within(f *Function) scope {
 	return in
 }
 
-// withSettings adds the custom settings that a function sets to a scope's list.
+// withSettings adds the settings that a function sets to a scope's list.
 func withSettings(list string, f *Function) string {
 	for _, name := range slices.Sorted(maps.Keys(f.Sets)) {
-		if entry := "[" + name + "]"; strings.Contains(name, ".") && !strings.Contains(list, entry) {
+		if entry := "[" + name + "]"; !strings.Contains(list, entry) {
 			list += entry
 		}
 	}
@@ -164,7 +164,7 @@ func (w *walk) followFunction(f *Function, site callSite, caller scope) flow {
 // readBody has PostgreSQL resolve a body in SQL. Where it cannot, and in PL/pgSQL, the body's words must do.
 func (w *walk) readBody(f *Function, in scope) flow {
 	w.useCasts(in, func(c cast) bool { return !c.Explicit }) // of the value that it returns
-	w.noteAccessRule(f.OID, f.Definer, f.Sets, f.Source)
+	w.noteAccessRule(f.OID, f.Definer, f.Strict, f.Immutable, f.Sets, f.Source)
 	if f.Tree != nil {
 		w.noteAccessRule(f.Tree.Source)
 		return w.node(f.Tree, in, 0)

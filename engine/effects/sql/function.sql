@@ -2,7 +2,7 @@
 SELECT json_build_object(
     'oid', p.oid::bigint, 'schema', (SELECT nspname FROM pg_namespace WHERE oid = pronamespace), 'name', proname, 'kind', prokind,
     'overloaded', EXISTS (SELECT FROM pg_proc other WHERE (other.proname, other.pronamespace) = (p.proname, p.pronamespace) AND other.oid <> p.oid),
-    'returns_set', proretset, 'immutable', provolatile = 'i', 'language', lanname, 'library', probin,
+    'returns_set', proretset, 'immutable', provolatile = 'i', 'strict', proisstrict, 'language', lanname, 'library', probin,
     'inputs', proargtypes::oid[]::bigint[], 'result', prorettype::bigint,
     'arguments', ARRAY(
         SELECT json_build_object('name', name, 'type', type::bigint)

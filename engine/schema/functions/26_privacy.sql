@@ -1,9 +1,12 @@
--- The roles that can connect, and so LISTEN, without having all the service's rights.
+-- The roles that can LISTEN without having all the service's rights. A session outlasts its role's right to connect, and even the role.
 CREATE OR REPLACE FUNCTION pgr.outsiders() RETURNS SETOF oid
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN QUERY SELECT oid FROM pg_roles
-    WHERE rolcanlogin AND has_database_privilege(oid, current_database(), 'CONNECT') AND NOT pg_has_role(oid, current_user, 'USAGE');
+    RETURN QUERY SELECT oid FROM (
+        SELECT oid FROM pg_roles WHERE rolcanlogin AND has_database_privilege(oid, current_database(), 'CONNECT')
+        UNION
+        SELECT usesysid FROM pg_stat_get_activity(NULL) WHERE datid = (SELECT oid FROM pg_database WHERE datname = current_database())) listeners
+    WHERE NOT pg_has_role(oid, current_user, 'USAGE');
 END $$;
 
 -- Names a role that can hear the channel, and could not run a query itself. Reads has the relation, direct and columns of
@@ -12,11 +15,7 @@ CREATE OR REPLACE FUNCTION pgr.unprivileged_listener(reads jsonb, functions oid[
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN (
-        SELECT min(listener::regrole::text)
-        -- A session outlasts its role's right to connect.
-        FROM (SELECT pgr.outsiders() UNION
-              SELECT r.oid FROM pg_stat_activity JOIN pg_roles r ON r.oid = usesysid
-              WHERE datname = current_database() AND NOT pg_has_role(r.oid, current_user, 'USAGE')) l (listener)
+        SELECT min(listener::regrole::text) FROM pgr.outsiders() listener
         WHERE reads IS NULL
            OR EXISTS (SELECT FROM jsonb_to_recordset(reads) r (relation oid, direct boolean, columns integer[])
                       WHERE pgr.missing_grant(relation, listener, direct, columns) IS NOT NULL)
@@ -66,7 +65,7 @@ BEGIN
         SELECT FROM pgr.reach(probe, invoker) JOIN pg_class c ON c.oid = relation
         WHERE CASE c.relkind WHEN 'v' THEN
             EXISTS (SELECT FROM pg_rewrite WHERE ev_class = relation
-                    AND (pgr.reads_session(ev_action::text) OR (any_secured AND pgr.may_read_more(ev_action::text))))
+                    AND (pgr.reads_session(ev_action::text) OR pgr.may_read_more(ev_action::text)))
         ELSE any_secured AND (
             c.relnamespace IN ('pg_catalog'::regnamespace, 'pgr'::regnamespace)
             OR EXISTS (SELECT FROM pgr.members(relation) WHERE secured OR kind IN ('m', 'f'))
@@ -100,8 +99,8 @@ END $$;
 
 -- Keeps our copies of rows from roles that may read every table, such as those in pg_read_all_data, while any table has row security.
 -- pg_dump refuses a table whose row security applies, so it holds back while there is a role whose dump only that would break.
--- It returns such a role, if rows are thereby open to another.
-CREATE OR REPLACE FUNCTION pgr.seal() RETURNS text
+-- It returns such a role, if rows are thereby open to another. Before rows are stored, it fails unless their tables can be closed.
+CREATE OR REPLACE FUNCTION pgr.seal(before_storing boolean) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms' SET enable_seqscan = on AS $$
 DECLARE
     secured oid[] := ARRAY(SELECT oid FROM pg_class WHERE relrowsecurity AND relnamespace <> 'pgr'::regnamespace);
@@ -123,7 +122,10 @@ BEGIN
               AND NOT EXISTS (SELECT FROM pg_depend WHERE (refclassid, refobjid, refobjsubid, deptype) = ('pg_class'::regclass, copies, attnum, 'n'));
             EXECUTE format('ALTER TABLE %s %s ROW LEVEL SECURITY%s', copies, CASE WHEN wanted THEN 'ENABLE' ELSE 'DISABLE' END, forget_samples);
         EXCEPTION WHEN lock_not_available THEN
-            NULL; -- writers come first, and the next call tries again
+            -- The next call tries again. Writers may keep the change log busy for long, and it holds a row only until it is read.
+            IF before_storing AND wanted AND copies <> 'pgr.changes'::regclass THEN
+                RAISE;
+            END IF;
         END;
     END LOOP;
     RETURN CASE WHEN exposed THEN dumper END;

@@ -11,7 +11,11 @@ DECLARE
     description json;
 BEGIN
     BEGIN
-        PERFORM set_config('search_path', path, true);
+        IF for_service THEN
+            PERFORM set_config('search_path', path, true);
+        ELSE
+            PERFORM pgr.read_as_service(path);
+        END IF;
         EXECUTE creation;
         SET LOCAL search_path = pg_catalog, pg_temp;
         probe := name::regclass;

@@ -1,7 +1,9 @@
+-- The two functions that run a query send no notice, since a printed plan or a function's message could quote rows.
+
 -- Stores a definition and the result of this moment. The leader installs the triggers, because doing
 -- so in the caller's transaction would deadlock with writers; it then publishes what changed meanwhile.
 CREATE OR REPLACE FUNCTION pgr.register(id text, query text, mode text, audience jsonb, is_public boolean, bypass_rls boolean, path text)
-RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET client_min_messages = error AS $$
 DECLARE
     wanted pgr.definitions;
     statement text;
@@ -46,27 +48,32 @@ BEGIN
             PERFORM pgr.refuse('QUERY_FAILED', SQLERRM);
         END;
         wanted.version := pgr.define(wanted);
-        -- The leader sees only who may read the rows later, after any migration. It publishes none that come without a count.
+        -- The leader sees only who may read the rows later, after any migration. Rows that may be private are left out, with their count.
         is_seed := mode = 'notify' OR (warning IS NULL AND NOT (resolved ->> 'private')::boolean);
         BEGIN
             PERFORM pgr.store_part(wanted.version, 0,
-                CASE WHEN cardinality(first.rows) = 0 THEN '' ELSE E'+\t' || array_to_string(first.rows, E'\n+\t') END,
+                CASE WHEN cardinality(first.rows) = 0 OR NOT is_seed THEN '' ELSE E'+\t' || array_to_string(first.rows, E'\n+\t') END,
                 first.columns, CASE WHEN is_seed THEN cardinality(first.rows) END);
         EXCEPTION WHEN unique_violation THEN
             NULL; -- another caller has just stored the same definition, and the pieces of two results must not mix
         END;
     END IF;
-    IF warning IS NOT NULL THEN
-        RAISE WARNING '%', warning;
-    END IF;
     RETURN jsonb_strip_nulls(jsonb_build_object('status', 'subscribed', 'query_id', id, 'mode', mode, 'tables', wanted.num_tables, 'warning', warning));
+END $$;
+
+CREATE OR REPLACE FUNCTION pgr.raise_warning_of(reply jsonb) RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF reply ? 'warning' THEN
+        RAISE WARNING '%', reply ->> 'warning';
+    END IF;
+    RETURN reply;
 END $$;
 
 -- It does not pin search_path, because it must read the caller's. Its body was bound when it was created.
 CREATE OR REPLACE FUNCTION pgr.subscribe(p_query_id text, p_query text, p_mode text = 'delta', p_audience jsonb = NULL,
                                          p_public boolean = false, p_bypass_rls boolean = false)
 RETURNS jsonb LANGUAGE sql SECURITY DEFINER
-RETURN pgr.register(p_query_id, p_query, p_mode, p_audience, p_public, p_bypass_rls, pgr.callers_path());
+RETURN pgr.raise_warning_of(pgr.register(p_query_id, p_query, p_mode, p_audience, p_public, p_bypass_rls, pgr.callers_path()));
 
 CREATE OR REPLACE FUNCTION pgr.unsubscribe(p_query_id text) RETURNS boolean
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
@@ -74,7 +81,7 @@ RETURN pgr.undefine(p_query_id, NULL);
 
 -- Stable, so that it reads the events and the snapshot at one moment.
 CREATE OR REPLACE FUNCTION pgr.fetch(p_query_id text) RETURNS jsonb
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET client_min_messages = error AS $$
 DECLARE
     definition pgr.definitions;
     base pgr.events;
@@ -110,8 +117,8 @@ BEGIN
     INTO last_seq, deltas, status FROM pgr.events WHERE gen = base.gen AND id >= base.id;
     IF status ? 'error' THEN
         PERFORM pgr.refuse('QUERY_FAILED', 'the query is failing: ' || pgr.visible_message(status #>> '{error,message}', status #>> '{error,sqlstate}'));
-    -- A private first result may hold what only the subscriber's settings show. No delta follows it, so a fresh run can take its place.
-    ELSIF definition.mode = 'notify' OR (is_private_first_result AND NOT pgr.caller_is_admin()) THEN
+    -- A private first result was not stored. No delta follows it, so a fresh run can take its place.
+    ELSIF definition.mode = 'notify' OR is_private_first_result THEN
         SELECT * INTO columns, rows FROM pgr.run(pgr.one_statement(definition.query, definition.search_path), definition.search_path, true);
     ELSE
         rows := pgr.replay(base.snapshot, deltas, head @> '{"ordered": true}');

@@ -11,7 +11,7 @@ import (
 )
 
 func TestRowsGoOnTheChannelOnlyWhileEveryListenerMaySelectThem(t *testing.T) {
-	db, _, l := sqlScene(t, simpleTable+`CREATE TABLE k AS SELECT 1 AS v; CREATE FUNCTION k() RETURNS int LANGUAGE sql STABLE AS 'TABLE k'`)
+	db, running, l := sqlScene(t, simpleTable+`CREATE TABLE k AS SELECT 1 AS v; CREATE FUNCTION k() RETURNS int LANGUAGE sql STABLE AS 'TABLE k'`)
 	role := db.NewRole()
 	subscribe := func(options string) (warning string) {
 		return testkit.Scalar[string](db, "SELECT concat(pgr.subscribe('q', 'SELECT id, v * k() AS v FROM t'"+options+") ->> 'warning')")
@@ -25,9 +25,8 @@ func TestRowsGoOnTheChannelOnlyWhileEveryListenerMaySelectThem(t *testing.T) {
 		for range 2 { // the first may come with the change of privileges
 			next++
 			db.Exec("INSERT INTO t VALUES ($1, 0)", next)
-			testkit.Eventually(t, "the write", func() bool {
-				return testkit.Scalar[bool](db, "SELECT pgr.fetch('q') -> 'rows' @> jsonb_build_array(jsonb_build_object('id', $1::int))", next)
-			})
+			_, err := running.FetchAll("q") // which waits until the write is published
+			testkit.Must(t, err)
 			db.Exec(`SELECT pg_notify('pgr', '{"type": "end"}')`)
 			for m := l.receive(); m.Type != "end"; m = l.receive() {
 				if last = m; !want && m.Type == "" {
@@ -221,4 +220,58 @@ func TestSamplesOfAnEarlierFormatAreDeleted(t *testing.T) {
 	if db.Exec("ANALYZE"); testkit.Scalar[bool](db, sampled) {
 		t.Error("ANALYZE took new samples")
 	}
+}
+
+func TestASessionThatOutlastsItsRolesRightsHearsNoRow(t *testing.T) {
+	for name, c := range map[string]struct{ before, after string }{
+		"dropped":    {"SELECT", "DROP OWNED BY {user}; DROP ROLE {user}; CREATE ROLE {user}"},
+		"locked out": {"GRANT {staff} TO {user}; ALTER ROLE {user} NOLOGIN", "REVOKE {staff} FROM {user}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			db, running, l := sqlScene(t, "CREATE TABLE pay (salary text)")
+			role := db.NewRole()
+			roles := strings.NewReplacer("{user}", role, "{staff}", db.NewRole())
+			db.Exec(roles.Replace("GRANT SELECT ON pay TO {staff}; GRANT CONNECT ON DATABASE " + db.Name + " TO {user}"))
+			connectAs(t, db, role)
+			write := func(salary string) {
+				db.Exec("INSERT INTO pay VALUES ($1)", salary)
+				_, err := running.FetchAll("q")
+				testkit.Must(t, err)
+			}
+			db.Exec(roles.Replace(c.before))
+			db.Exec("SELECT pgr.subscribe('q', 'TABLE pay')")
+			write("open")
+			write("open")
+			db.Exec(roles.Replace(c.after))
+			write("classified")
+			write("classified")
+			db.Exec(`SELECT pg_notify('pgr', '{"type": "end"}')`)
+			for m := l.receive(); m.Type != "end"; m = l.receive() {
+				if strings.Contains(m.payload, "classified") {
+					t.Errorf("the channel carried %s", m.payload)
+				}
+			}
+		})
+	}
+}
+
+func TestNoSecuredRowIsStoredWhileTheCopiesAreOpen(t *testing.T) {
+	t.Parallel()
+	db := testkit.NewDatabaseOn(t, testkit.NewCluster(t))
+	db.Exec("CREATE ROLE reader LOGIN IN ROLE pg_read_all_data; CREATE TABLE note (body text)")
+	running, reader := testkit.Serve(t, db), connectAs(t, db, "reader")
+	exec(t, reader, "BEGIN; SELECT FROM pgr.snapshots")
+	db.Exec("ALTER TABLE note ENABLE ROW LEVEL SECURITY; INSERT INTO note VALUES ('classified'); SELECT pgr.subscribe('q', 'TABLE note')")
+	_, err := running.FetchAll("q")
+	wantReason(t, err, "TABLE_BUSY")
+	var seen string
+	testkit.Must(t, reader.QueryRow(testkit.Context(t), "SELECT ARRAY(SELECT s FROM pgr.snapshots s)::text").Scan(&seen))
+	if strings.Contains(seen, "classified") {
+		t.Errorf("the reader sees %s", seen)
+	}
+	exec(t, reader, "ROLLBACK")
+	testkit.Eventually(t, "the result", func() bool {
+		fetched, err := running.FetchAll("q")
+		return err == nil && len(fetched.Rows) == 1
+	})
 }

@@ -199,6 +199,13 @@ CREATE FUNCTION bobs() RETURNS SETOF pay LANGUAGE sql STABLE SET request.jwt.cla
 -- query
 SELECT * FROM bobs()
 
+-- case: function-sets-a-built-in-setting-that-a-policy-reads refused
+CREATE TABLE pay (owner text, salary text); ALTER TABLE pay ENABLE ROW LEVEL SECURITY;
+CREATE POLICY payroll ON pay USING (current_setting('application_name') = 'payroll');
+CREATE FUNCTION all_pay() RETURNS SETOF pay LANGUAGE sql STABLE SET application_name = 'payroll' AS 'TABLE pay';
+-- query
+SELECT * FROM all_pay()
+
 -- case: definer-over-the-roles-own-view refused
 CREATE TABLE pay (owner text, salary text); ALTER TABLE pay ENABLE ROW LEVEL SECURITY;
 CREATE POLICY staff ON pay USING (current_user <> 'app_user'); CREATE VIEW v AS TABLE pay; ALTER VIEW v OWNER TO app_user;
