@@ -36,6 +36,7 @@ type Engine struct {
 	compiler      *compile.Compiler
 	callers       *callerRunner
 	replica       *replica.Replica
+	openedAt      time.Time
 
 	// alive ends, with SHUTTING_DOWN as its cause, when the engine closes.
 	alive   context.Context //nolint:containedctx // it is the engine's lifetime, which every call joins
@@ -62,7 +63,7 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 	config.MaxMemory = cmp.Or(config.MaxMemory, defaultMaxMemory())
 	e := &Engine{
 		config: config, pool: pool, control: control, feed: feed.New(int64(config.MaxMemory)), compiler: compile.NewCompiler(pool),
-		stopped: make(chan struct{}), failed: make(chan error, 1),
+		stopped: make(chan struct{}), failed: make(chan error, 1), openedAt: time.Now(),
 	}
 	runner := tick.NewRunner(control, tick.Limits{RowBytes: config.MaxRowBytes, ResultBytes: config.MaxResultBytes, Time: config.MaxQueryTime})
 	e.callers = newCallerRunner(pool, e.compiler, runner, config.MaxMemory/resultShare/2)

@@ -131,6 +131,8 @@ type meanings struct {
 	Functions []uint32 `json:"functions"`
 	Operators []uint32 `json:"operators"`
 	Types     []uint32 `json:"types"`
+	// AmbiguousType is true if another search path could find a type or table of another form.
+	AmbiguousType bool `json:"ambiguous_type"`
 }
 
 // database holds what concerns no one object.

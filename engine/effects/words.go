@@ -21,6 +21,7 @@ func (w *walk) readWords(f *Function, in scope) {
 	if strings.Contains(strings.ToLower(f.Source), "declare") { // an obstacle cuts the words short
 		w.rest(VariablesClass.Of(f.OID))
 	}
+	w.noteDeclared(f, body, in)
 	if body.Obstacle != "" {
 		w.unknown("%s %s, so it cannot be followed; write it with plain queries", f, body.Obstacle)
 		return
@@ -55,6 +56,19 @@ func (w *walk) noteHandlers(f *Function, body *sqltext.Body, in scope) {
 	if body.CatchesCancel {
 		addOnce(&w.answer.Unsafe, f.String()+" catches query_canceled, so it would turn the service's time limit into a wrong value; "+
 			"take that out of its EXCEPTION clause")
+	}
+}
+
+// noteDeclared notes a variable whose type depends on the search path. A session keeps the one that its first caller's path gave.
+func (w *walk) noteDeclared(f *Function, body *sqltext.Body, in scope) {
+	if path, pinned := f.Sets["search_path"]; in.storedIn != "" || pinned && !strings.Contains(path, "$user") {
+		return
+	}
+	for _, name := range body.Declared {
+		if w.catalog.meanings(name, in).AmbiguousType {
+			addOnce(&w.answer.Unsafe, f.String()+" declares a variable by "+name.Name+", which differs from schema to schema, and a session "+
+				"would keep the first that it met; write the schema, declare it as a record, or give the function SET search_path")
+		}
 	}
 }
 

@@ -21,6 +21,8 @@ type Body struct {
 	Types     []Name
 	// ColumnTypes are the columns whose types it copies with %TYPE.
 	ColumnTypes []ColumnName
+	// Declared are the types and tables that variables may take their types from. Those before an Obstacle are listed.
+	Declared []Name
 	// RowFields follow a dot, where the name of a function can stand for a call on a whole row.
 	RowFields []string
 	// Operators have the schema AnySchema if the body uses OPERATOR().
@@ -120,9 +122,13 @@ func (b *Body) noteName(words words, i int) {
 	case words.isTypeOf(i+1) && words.at(i+2).is("type") && len(w.parts) > 1:
 		last := len(w.parts) - 1
 		b.ColumnTypes = append(b.ColumnTypes, ColumnName{nameOf(w.parts[:last]), w.parts[last]})
+		b.Declared = append(b.Declared, nameOf(w.parts[:last]))
 	case after.Kind == openParenthesis, after.Kind == pg.Token_SCONST, before.Kind == pg.Token_TYPECAST,
 		before.is("as", "returning"), before.isName() && !before.is("join"):
 		b.Types = append(b.Types, nameOf(w.parts))
+		if w.declaring {
+			b.Declared = append(b.Declared, nameOf(w.parts))
+		}
 	}
 }
 

@@ -10,5 +10,6 @@ SELECT json_build_object(
         ORDER BY array_position(oids, relnamespace) LIMIT 1),
     'functions', ARRAY(SELECT oid::bigint FROM pg_proc WHERE proname = $4::text::name AND pronamespace = ANY (oids) AND prokind <> 'p' ORDER BY oid),
     'operators', ARRAY(SELECT oid::bigint FROM pg_operator WHERE oprname = $4::text::name AND oprnamespace = ANY (oids) AND oid >= 16384 AND oprcode <> 0 ORDER BY oid),
-    'types', ARRAY(SELECT oid::bigint FROM pg_type WHERE typname = $4::text::name AND typnamespace = ANY (oids) ORDER BY oid))
+    'types', ARRAY(SELECT oid::bigint FROM pg_type WHERE typname = $4::text::name AND typnamespace = ANY (oids) ORDER BY oid),
+    'ambiguous_type', $1::text = '' AND pgr.ambiguous_types(ARRAY[$4::text::name]) <> '{}')
 FROM schemas

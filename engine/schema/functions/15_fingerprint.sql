@@ -70,16 +70,29 @@ BEGIN
                   ARRAY(SELECT ROW(oid, xmin) FROM pg_operator WHERE oid >= 16384 ORDER BY oid));
 END $$;
 
+-- Those of some names that stand for types or tables of different forms in different schemas.
+CREATE OR REPLACE FUNCTION pgr.ambiguous_types(names name[]) RETURNS name[] LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT typname FROM pg_type t
+        WHERE typname = ANY (names) AND oid::bigint >= 16384 AND NOT pg_is_other_temp_schema(typnamespace)
+        GROUP BY typname
+        HAVING count(DISTINCT CASE typrelid WHEN 0 THEN t.oid::text ELSE ARRAY(
+            SELECT ROW(attname, atttypid, atttypmod, attcollation) FROM pg_attribute
+            WHERE attrelid = typrelid AND attnum > 0 AND NOT attisdropped ORDER BY attnum)::text END) > 1
+        ORDER BY typname);
+END $$;
+
 -- The types that a function's variables could have: those that it could name, and those that %TYPE could copy.
 CREATE OR REPLACE FUNCTION pgr.variables_state(id oid) RETURNS text LANGUAGE plpgsql STABLE AS $$
 DECLARE
     names name[] := pgr.words_in((SELECT prosrc FROM pg_proc WHERE oid = id));
 BEGIN
-    RETURN ARRAY(
+    RETURN pgr.ambiguous_types(names)::text || ARRAY(
         SELECT ROW(oid, typname, typnamespace, ARRAY(
             SELECT ROW(attname, atttypid, atttypmod, attcollation) FROM pg_attribute
             WHERE attrelid = typrelid AND attname = ANY (names) AND 'type' = ANY (names) ORDER BY attnum))
-        FROM pg_type WHERE typname = ANY (names) AND oid::bigint >= 16384 AND NOT pg_is_other_temp_schema(typnamespace) ORDER BY oid::bigint);
+        FROM pg_type WHERE typname = ANY (names) AND oid::bigint >= 16384 AND NOT pg_is_other_temp_schema(typnamespace) ORDER BY oid::bigint)::text;
 END $$;
 
 -- The types that any function's variables could have. It leaves out partitions and temporary tables, which come and go without a migration.

@@ -43,16 +43,23 @@ CREATE OR REPLACE FUNCTION pgr.reads_session(tree text) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN tree ~ '\{SQLVALUEFUNCTION :op (9|1[0-9]) '
-        OR EXISTS (SELECT FROM regexp_matches(tree, ':(?:op)?funcid ([0-9]+)', 'g') hit JOIN pg_proc p ON p.oid = hit[1]::oid
-                   WHERE proname ~ '^(current_|session_user|has_|pg_has_role)');
+        OR EXISTS (SELECT FROM pgr.functions_in(tree) WHERE proname ~ '^(current_|session_user|has_|pg_has_role)');
 END $$;
+
+CREATE OR REPLACE FUNCTION pgr.functions_in(tree text) RETURNS TABLE (oid oid, proname name) LANGUAGE sql STABLE AS $$
+    SELECT p.oid, p.proname FROM pg_catalog.regexp_matches(tree, ':(?:funcid|opfuncid|aggfnoid|winfnoid) ([0-9]+)', 'g') hit
+    JOIN pg_catalog.pg_proc p ON p.oid OPERATOR(pg_catalog.=) hit[1]::pg_catalog.oid
+$$;
+
+-- Whether a built-in function runs a query, or reads a table, that it is given as a value.
+CREATE OR REPLACE FUNCTION pgr.runs_text(function name) RETURNS boolean LANGUAGE sql IMMUTABLE
+RETURN function ~ '_to_xml|^ts_(stat|rewrite)$';
 
 -- Whether a stored tree calls a function that may read tables.
 CREATE OR REPLACE FUNCTION pgr.may_read_more(tree text) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN EXISTS (SELECT FROM regexp_matches(tree, ':(?:funcid|opfuncid|aggfnoid|winfnoid) ([0-9]+)', 'g') hit JOIN pg_proc p ON p.oid = hit[1]::oid
-                   WHERE p.oid >= 16384 OR proname ~ '_to_xml|^ts_(stat|rewrite)$');
+    RETURN EXISTS (SELECT FROM pgr.functions_in(tree) WHERE oid >= 16384 OR pgr.runs_text(proname));
 END $$;
 
 -- Whether the rows of a view over a query may depend on the session, or come from a table with row security.

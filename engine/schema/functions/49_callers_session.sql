@@ -1,4 +1,4 @@
--- pgr.subscribe and pgr.fetch run a query with the service's rights, in a session that the caller of a wrapper has prepared.
+-- pgr.subscribe and pgr.fetch run a query with the service's rights, in a session that the caller of a wrapper may have prepared.
 
 -- This session's settings that decide how a query is read, and what its built-in functions return.
 CREATE OR REPLACE FUNCTION pgr.reading_settings() RETURNS jsonb LANGUAGE sql STABLE
@@ -25,23 +25,25 @@ BEGIN
     WHERE NOT pgr.caller_is_admin() AND strpos(name, '.') > 0 AND context = 'user' AND source IN ('session', 'client', 'user', 'database user');
 END $$;
 
--- The users' objects that some words may name, and those that run without being named. A word that runs text may name any.
+-- The users' objects that some words may name, and the functions other than in C that run without being named.
 CREATE OR REPLACE FUNCTION pgr.named_by(words name[]) RETURNS SETOF oid
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    schemas oid[] := ARRAY(SELECT oid FROM pg_namespace WHERE (nspname = ANY (words) AND nspname <> 'pgr') OR nspname = 'pg_catalog');
-    runs_text boolean := EXISTS (SELECT FROM unnest(words) word WHERE word ~ '^execute$|_to_xml|^ts_(stat|rewrite)$');
+    schemas oid[] := ARRAY(SELECT oid FROM pg_namespace WHERE nspname = ANY (words) OR nspname = 'pg_catalog');
 BEGIN
     RETURN QUERY SELECT oid FROM (
         SELECT oid FROM pg_proc WHERE pronamespace = ANY (schemas) AND proname = ANY (words)
         UNION ALL SELECT oid FROM pg_class WHERE relnamespace = ANY (schemas) AND relname = ANY (words)
         UNION ALL SELECT oid FROM pg_type WHERE typnamespace = ANY (schemas) AND typname = ANY (words)
-        UNION ALL SELECT objid FROM pg_depend WHERE runs_text AND refclassid = 'pg_namespace'::regclass AND refobjid = ANY (schemas)
-        UNION ALL SELECT oprcode FROM pg_operator WHERE oid >= 16384 AND oprnamespace = ANY (schemas)
-        UNION ALL SELECT castfunc FROM pg_cast WHERE oid >= 16384
-        UNION ALL SELECT amproc FROM pg_amproc WHERE oid >= 16384) named
+        UNION ALL SELECT oid FROM pg_proc WHERE NOT pgr.is_compiled(prolang) AND oid = ANY (ARRAY(
+            SELECT oprcode::oid FROM pg_operator WHERE oid >= 16384 AND oprnamespace = ANY (schemas)
+            UNION ALL SELECT castfunc FROM pg_cast WHERE oid >= 16384
+            UNION ALL SELECT amproc FROM pg_amproc WHERE oid >= 16384))) named
     WHERE oid >= 16384;
 END $$;
+
+-- Whether a language is "internal" or C.
+CREATE OR REPLACE FUNCTION pgr.is_compiled(language oid) RETURNS boolean LANGUAGE sql IMMUTABLE RETURN language IN (12, 13);
 
 -- What some objects use, and those of their own parts that take part in planning or running a query.
 CREATE OR REPLACE FUNCTION pgr.used_by(objects oid[]) RETURNS SETOF oid
@@ -51,6 +53,7 @@ DECLARE
 BEGIN
     RETURN QUERY
     SELECT refobjid FROM pg_depend WHERE classid = ANY (catalogs) AND objid = ANY (objects) AND refobjid >= 16384 AND refclassid = ANY (catalogs)
+      AND (classid, refclassid) <> ('pg_type'::regclass, 'pg_proc'::regclass) -- a type's input and output are in C
     UNION ALL
     SELECT objid FROM pg_depend
     WHERE refclassid = ANY (catalogs) AND refobjid = ANY (objects) AND classid = ANY (catalogs) AND deptype IN ('a', 'i')
@@ -60,38 +63,28 @@ BEGIN
     SELECT inhrelid FROM pg_inherits WHERE inhparent = ANY (objects);
 END $$;
 
--- All the objects that a query could reach, and perhaps more. Nothing is parsed, since even that can call a domain's constraint.
-CREATE OR REPLACE FUNCTION pgr.reachable(query text, path text) RETURNS oid[]
+-- Whether this session may parse and run a query. A session keeps the types, plans and constants that a function had at its first call,
+-- so the caller of a wrapper could have any function return other rows, or run their code. Nothing is parsed here, since even that can call one.
+CREATE OR REPLACE FUNCTION pgr.may_run_here(query text, path text) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 DECLARE
-    words name[] := pgr.words_in(concat_ws(' ', query, path));
+    words name[];
     reached oid[] := '{}';
-    latest oid[] := '{}';
+    latest oid[];
 BEGIN
-    LOOP
-        latest := ARRAY(SELECT pgr.named_by(words) UNION SELECT pgr.used_by(latest) EXCEPT SELECT unnest(reached));
-        EXIT WHEN latest = '{}';
+    IF pgr.caller_is_admin() THEN
+        RETURN true;
+    END IF;
+    words := pgr.words_in(concat_ws(' ', query, path));
+    latest := ARRAY(SELECT pgr.named_by(words));
+    WHILE latest <> '{}' LOOP
         reached := reached || latest;
-        words := ARRAY(SELECT unnest(words) UNION SELECT unnest(pgr.words_in(concat_ws(' ', prosrc, array_to_string(proconfig, ' '))))
-                       FROM pg_proc WHERE oid = ANY (latest));
+        latest := ARRAY(SELECT pgr.used_by(latest) EXCEPT SELECT unnest(reached));
     END LOOP;
-    RETURN reached;
-END $$;
-
--- Fails if the caller of a wrapper could have a function of the query use a type or a table of their own, and so run their code.
--- A function in a procedural language keeps the types that it found at its first call in the session, under whatever path that had.
-CREATE OR REPLACE FUNCTION pgr.forbid_callers_code(query text, path text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    reached oid[] := CASE WHEN NOT pgr.caller_is_admin() THEN pgr.reachable(query, path) END;
-BEGIN
-    PERFORM pgr.refuse('INVALID_QUERY', format(
-        'the query may call %s, which a wrapper''s caller could lead to run code with the service''s rights; '
-        'have an admin run ALTER FUNCTION %1$s SET search_path = %I, pg_temp', p.oid::regprocedure, nspname))
-    FROM pg_proc p JOIN pg_language l ON l.oid = prolang JOIN pg_namespace n ON n.oid = pronamespace
-         LEFT JOIN pg_options_to_table(proconfig) ON option_name = 'search_path'
-    WHERE p.oid = ANY (reached) AND lanname NOT IN ('c', 'internal') AND prorettype <> 'trigger'::regtype
-      AND ((lanname <> 'sql' AND (option_value IS NULL OR strpos(option_value, '$user') > 0))
-           OR (pg_my_temp_schema() <> 0 AND option_value !~ '(^|, )pg_temp$'))
-    ORDER BY p.oid;
+    RETURN NOT EXISTS (SELECT FROM pg_proc WHERE oid = ANY (reached) AND NOT (pgr.is_compiled(prolang) AND provolatile = 'i'))
+       AND NOT EXISTS (
+           SELECT FROM (SELECT ev_action::text FROM pg_rewrite WHERE oid = ANY (reached)
+                        UNION ALL SELECT polqual::text FROM pg_policy WHERE oid = ANY (reached)) stored (tree),
+                       pgr.functions_in(tree) WHERE pgr.runs_text(proname))
+       AND NOT EXISTS (SELECT FROM unnest(words) word WHERE pgr.runs_text(word));
 END $$;

@@ -12,19 +12,17 @@ BEGIN
 EXCEPTION
     WHEN SQLSTATE 'PGR00' THEN RETURN NULL;
     WHEN invalid_cursor_definition OR read_only_sql_transaction THEN RETURN 'the query must be one plain SELECT';
-    WHEN OTHERS THEN RETURN pgr.visible_message(SQLERRM, SQLSTATE); -- planning calls stable functions
+    WHEN OTHERS THEN RETURN pgr.visible_message(SQLERRM, SQLSTATE); -- planning compares values with the statistics' samples
 END $$;
 
--- Checks that text is one statement that this session may run, and returns it without its final semicolon.
+-- Checks that text is one statement, and returns it without its final semicolon.
 CREATE OR REPLACE FUNCTION pgr.one_statement(query text, path text) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    objection text;
+    objection text := pgr.objection(query, path);
     pieces text[] := string_to_array(query, ';');
     head text;
 BEGIN
-    PERFORM pgr.forbid_callers_code(query, path);
-    objection := pgr.objection(query, path);
     IF objection IS NOT NULL THEN
         PERFORM pgr.refuse('INVALID_QUERY', objection);
     END IF;

@@ -1,7 +1,8 @@
--- The two functions that run a query send no notice, since a printed plan or a function's message could quote rows.
+-- The two functions that run a query send no notice, since a printed plan could quote rows.
 
 -- Stores a definition and the result of this moment. The leader installs the triggers, because doing
 -- so in the caller's transaction would deadlock with writers; it then publishes what changed meanwhile.
+-- What this session may not parse or run is left to the leader.
 CREATE OR REPLACE FUNCTION pgr.register(id text, query text, mode text, audience jsonb, is_public boolean, bypass_rls boolean, path text)
 RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET client_min_messages = error AS $$
 DECLARE
@@ -9,7 +10,8 @@ DECLARE
     statement text;
     resolved json;
     warning text;
-    first record;
+    first_columns jsonb;
+    first_rows text[];
     is_seed boolean;
     longest bigint := coalesce((SELECT (settings ->> 'max_query_length')::bigint FROM pgr.installation), 2048);
     allowed bigint := (SELECT settings -> 'max_results' FROM pgr.installation);
@@ -27,8 +29,13 @@ BEGIN
     ELSIF audience IS NOT NULL AND is_public THEN
         PERFORM pgr.refuse('INVALID_ARGUMENTS', 'a subscription is public or has an audience, not both');
     END IF;
-    statement := pgr.one_statement(coalesce(query, ''), path);
-    resolved := pgr.resolve(statement, path, (SELECT oid FROM pg_roles WHERE rolname = current_user), for_service => false);
+    IF pgr.may_run_here(query, path) THEN
+        statement := pgr.one_statement(coalesce(query, ''), path);
+    END IF;
+    -- Resolving makes a view, and so calls the functions of event triggers.
+    IF statement IS NOT NULL AND (pgr.caller_is_admin() OR NOT EXISTS (SELECT FROM pg_event_trigger WHERE evtenabled <> 'D')) THEN
+        resolved := pgr.resolve(statement, path, (SELECT oid FROM pg_roles WHERE rolname = current_user), for_service => false);
+    END IF;
     wanted := jsonb_populate_record(wanted, jsonb_build_object(
         'query_id', id, 'query', query, 'mode', mode, 'audience', audience, 'public', coalesce(is_public, false), 'role', '',
         'bypass_rls', coalesce(bypass_rls, false), 'search_path', path, 'on_channel', true,
@@ -40,20 +47,22 @@ BEGIN
         IF (SELECT count(*) FROM pgr.definitions WHERE query_id <> id) >= allowed THEN
             PERFORM pgr.refuse('LIMIT_REACHED', format('the limit of %s live results is reached; unsubscribe from some', allowed));
         END IF;
-        SELECT * INTO first FROM pgr.run(statement, path, mode = 'delta');
+        IF statement IS NOT NULL THEN
+            SELECT * INTO first_columns, first_rows FROM pgr.run(statement, path, mode = 'delta');
+        END IF;
         -- Every leader would fail on loading text that has no form in UTF-8.
         BEGIN
-            PERFORM convert_to(concat(wanted, first), 'UTF8') WHERE getdatabaseencoding() <> 'UTF8';
+            PERFORM convert_to(concat(wanted, first_columns, first_rows), 'UTF8') WHERE getdatabaseencoding() <> 'UTF8';
         EXCEPTION WHEN data_exception THEN
             PERFORM pgr.refuse('QUERY_FAILED', SQLERRM);
         END;
         wanted.version := pgr.define(wanted);
         -- The leader sees only who may read the rows later, after any migration. Rows that may be private are left out, with their count.
-        is_seed := mode = 'notify' OR (warning IS NULL AND NOT (resolved ->> 'private')::boolean);
+        is_seed := resolved IS NOT NULL AND (mode = 'notify' OR (warning IS NULL AND NOT (resolved ->> 'private')::boolean));
         BEGIN
             PERFORM pgr.store_part(wanted.version, 0,
-                CASE WHEN cardinality(first.rows) = 0 OR NOT is_seed THEN '' ELSE E'+\t' || array_to_string(first.rows, E'\n+\t') END,
-                first.columns, CASE WHEN is_seed THEN cardinality(first.rows) END);
+                CASE WHEN cardinality(first_rows) = 0 OR NOT is_seed THEN '' ELSE E'+\t' || array_to_string(first_rows, E'\n+\t') END,
+                first_columns, CASE WHEN is_seed THEN cardinality(first_rows) END);
         EXCEPTION WHEN unique_violation THEN
             NULL; -- another caller has just stored the same definition, and the pieces of two results must not mix
         END;
@@ -79,9 +88,31 @@ CREATE OR REPLACE FUNCTION pgr.unsubscribe(p_query_id text) RETURNS boolean
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 RETURN pgr.undefine(p_query_id, NULL);
 
+CREATE OR REPLACE FUNCTION pgr.raise_no_result(id text) RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RAISE object_not_in_prerequisite_state USING MESSAGE = format(
+        '%L has no stored result yet; check that it is committed, that the service is running, and that pgreactive list shows no error', id);
+END $$;
+
+-- Waits for the leader's first result. Volatile, so that under READ COMMITTED each statement sees later commits.
+CREATE OR REPLACE FUNCTION pgr.await_result(definition pgr.definitions) RETURNS jsonb
+LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    deadline timestamptz := clock_timestamp() + '5 s';
+    may_come boolean := current_setting('transaction_isolation') = 'read committed' AND definition.subscribed_at < transaction_timestamp();
+BEGIN
+    WHILE NOT EXISTS (SELECT FROM pgr.events WHERE version = definition.version) LOOP
+        IF NOT may_come OR clock_timestamp() > deadline THEN
+            PERFORM pgr.raise_no_result(definition.query_id);
+        END IF;
+        PERFORM pg_sleep(0.005);
+    END LOOP;
+    RETURN pgr.read_result(definition.query_id);
+END $$;
+
 -- Stable, so that it reads the events and the snapshot at one moment.
-CREATE OR REPLACE FUNCTION pgr.fetch(p_query_id text) RETURNS jsonb
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET client_min_messages = error AS $$
+CREATE OR REPLACE FUNCTION pgr.read_result(p_query_id text) RETURNS jsonb
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET client_min_messages = error AS $$
 DECLARE
     definition pgr.definitions;
     base pgr.events;
@@ -108,8 +139,7 @@ BEGIN
         INTO base.gen, base.seq, base.id, base.snapshot, columns, is_private_first_result
         FROM pgr.snapshots s WHERE s.id = definition.version AND piece = 0;
         IF NOT FOUND THEN
-            RAISE object_not_in_prerequisite_state USING MESSAGE = format(
-                '%L has no stored result yet; check that the service is running and that the query works', p_query_id);
+            PERFORM pgr.raise_no_result(p_query_id);
         END IF;
     END IF;
     SELECT coalesce(max(seq), 0), coalesce(array_agg(pgr.event_body(body_id, body) ORDER BY id) FILTER (WHERE kind = 'delta'), '{}'),
@@ -117,15 +147,25 @@ BEGIN
     INTO last_seq, deltas, status FROM pgr.events WHERE gen = base.gen AND id >= base.id;
     IF status ? 'error' THEN
         PERFORM pgr.refuse('QUERY_FAILED', 'the query is failing: ' || pgr.visible_message(status #>> '{error,message}', status #>> '{error,sqlstate}'));
-    -- A private first result was not stored. No delta follows it, so a fresh run can take its place.
-    ELSIF definition.mode = 'notify' OR is_private_first_result THEN
-        SELECT * INTO columns, rows FROM pgr.run(pgr.one_statement(definition.query, definition.search_path), definition.search_path, true);
-    ELSE
+    ELSIF definition.mode = 'delta' AND NOT is_private_first_result THEN
         rows := pgr.replay(base.snapshot, deltas, head @> '{"ordered": true}');
+    -- A private first result was not stored. No delta follows it, so a fresh run can take its place.
+    ELSIF pgr.may_run_here(definition.query, definition.search_path) THEN
+        SELECT * INTO columns, rows FROM pgr.run(pgr.one_statement(definition.query, definition.search_path), definition.search_path, true);
+    ELSIF definition.mode = 'delta' THEN
+        RETURN pgr.await_result(definition);
+    ELSE
+        PERFORM pgr.refuse('INVALID_ARGUMENTS', format(
+            'the query of %L may call a function that is not built in, which only an admin''s session may run; subscribe in delta mode', p_query_id));
     END IF;
     -- Parsing one text takes half the time of nesting jsonb values, each of which is copied into the next.
     RETURN format('{"gen":%s,"seq":%s,"rows":[%s]}', base.gen, last_seq, pgr.json_rows(rows, columns));
 END $$;
+
+-- It is in SQL, because a role that may call a function in PL/pgSQL can have that compiled with types of its own.
+CREATE OR REPLACE FUNCTION pgr.fetch(p_query_id text) RETURNS jsonb
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+RETURN pgr.read_result(p_query_id);
 
 CREATE OR REPLACE VIEW pgr.subscriptions AS
 SELECT query_id, query AS query_text, num_tables, subscribed_at,

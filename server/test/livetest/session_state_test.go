@@ -247,3 +247,39 @@ func TestAFunctionThatOnlyExecuteReachesKeepsNoOldType(t *testing.T) {
 		})
 	}
 }
+
+// Each tenant has a schema, and a role that searches it. One helper serves them all.
+func TestNoVariableKeepsATypeFromAnotherRolesPath(t *testing.T) {
+	for name, c := range map[string]struct{ declared, body string }{
+		"row":    {"r account%ROWTYPE", "SELECT * INTO r FROM account; RETURN r.name"},
+		"column": {"n account.name%TYPE", "SELECT name INTO n FROM account; RETURN n"},
+		"type":   {"r CONSTANT account := (SELECT a FROM account a)", "RETURN r.name"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			db := testkit.NewDatabase(t)
+			running := testkit.Serve(t, db, testkit.WithTokens)
+			db.Exec(fmt.Sprintf(`SET LOCAL check_function_bodies = off;
+				CREATE FUNCTION own_name() RETURNS text LANGUAGE plpgsql STABLE AS 'DECLARE %s; BEGIN %s; END'`, c.declared, c.body))
+			tenants := map[string]string{"a": db.NewRole(), "b": db.NewRole()}
+			for schema, role := range tenants {
+				db.Exec(fmt.Sprintf(`CREATE SCHEMA %[1]s; CREATE TABLE %[1]s.account AS SELECT '%[1]s' AS name, 'classified' AS token;
+					GRANT USAGE ON SCHEMA %[1]s TO %[2]s; GRANT SELECT ON %[1]s.account TO %[2]s; ALTER ROLE %[2]s SET search_path = %[1]s, public`, schema, role))
+			}
+			user := running.As(claims{"sub": "ann"})
+			for schema, role := range tenants {
+				running.Define(&pb.SubscribeRequest{QueryId: schema, Query: "SELECT own_name()", Public: true, Role: role})
+				if rows := user.Follow(schema).Rows; len(rows) != 1 || !strings.Contains(rows[0], `"`+schema+`"`) {
+					t.Errorf("the tenant %s has %v", schema, rows)
+				}
+			}
+
+			db.Exec("ALTER TABLE b.account DROP name, ADD name varchar DEFAULT 'b'")
+			for schema, role := range tenants {
+				_, err := user.FetchAll(schema)
+				wantReason(t, err, "QUERY_FAILED")
+				wantRefusal(t, running, &pb.SubscribeRequest{QueryId: "again", Query: "SELECT own_name()", Role: role}, "INVALID_QUERY", "declares a variable by account")
+			}
+		})
+	}
+}

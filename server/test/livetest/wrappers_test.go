@@ -25,7 +25,8 @@ func connectAs(t *testing.T, db *testkit.Database, role string) *pgx.Conn {
 	config, err := pgx.ParseConfig(db.URLFor(role))
 	testkit.Must(t, err)
 	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {
-		if strings.Contains(notice.Where, "PL/pgSQL") { // the plan of the call itself holds only its arguments
+		// The plans of the call itself, and of its warning, hold only the arguments.
+		if strings.Contains(notice.Where, "PL/pgSQL") && !strings.Contains(notice.Where, "raise_warning_of") {
 			t.Errorf("the role was sent %.200s, from %s", notice.Message, notice.Where)
 		}
 	}
@@ -81,33 +82,25 @@ func TestAWrappersCallerReadsNoRowInAnError(t *testing.T) {
 
 func TestAWrappersCallerGetsNoFirstResultOfAnothersSettings(t *testing.T) {
 	db, running, user := wrappedScene(t, `CREATE TABLE note (owner text); INSERT INTO note VALUES ('ann'), ('bob');
-		CREATE FUNCTION who() RETURNS text LANGUAGE sql STABLE AS $$SELECT current_setting('app.who', true)$$`, "pgr.fetch('q')")
+		CREATE FUNCTION who() RETURNS text LANGUAGE sql STABLE AS $$SELECT current_setting('app.person', true)$$`, "pgr.fetch('q')")
 	running.Stop()
-	_, err := user.Exec(testkit.Context(t), "SET app.who = 'bob'")
-	testkit.Must(t, err)
-	for _, who := range []string{"current_setting('app.who', true)", "who()"} {
-		for _, options := range []string{"", `, p_audience => '{"staff": true}'`, ", p_public => true"} {
-			db.Exec("SET LOCAL app.who = 'ann'; SELECT pgr.subscribe('q', $$SELECT owner FROM note WHERE owner = " + who + "$$" + options + ")")
-			wantWrappedRows(t, user, `[{"owner": "bob"}]`)
+	exec(t, user, "SET app.person = 'bob'; SET default_transaction_isolation = 'repeatable read'") // in which it waits for no result
+	for _, options := range []string{"", `, p_audience => '{"staff": true}'`, ", p_public => true"} {
+		subscribeAsAnn := func(who string) {
+			db.Exec("SET LOCAL app.person = 'ann'; SELECT pgr.subscribe('q', $$SELECT owner FROM note WHERE owner = " + who + "$$" + options + ")")
 		}
+		subscribeAsAnn("current_setting('app.person', true)")
+		wantWrappedRows(t, user, `[{"owner": "bob"}]`)
+		subscribeAsAnn("who()")
+		wantSQLState(t, user, "55000", "no stored result", "SELECT wrapped()")
 	}
 }
 
-func TestAnErrorInPlanningQuotesNoRowToAWrappersCaller(t *testing.T) {
-	db, _, user := wrappedScene(t, simpleTable+`CREATE TABLE note AS SELECT '1' AS body;
-		CREATE FUNCTION top() RETURNS int LANGUAGE sql STABLE AS 'SELECT max(body::int) FROM note'`, "pgr.fetch('q')")
-	db.Exec("SELECT pgr.subscribe('q', 'SELECT id FROM t WHERE id = top()', 'notify')")
-	db.Exec("INSERT INTO note VALUES ('classified')")
-	wantSQLState(t, user, "22023", "only an admin", "SELECT wrapped()")
-}
-
-func TestAWrappersCallerIsSentNoPlanAndNoNotice(t *testing.T) {
-	for _, call := range []string{"pgr.fetch('q')", "pgr.subscribe('mine', 'SELECT told(v) FROM t', p_public => true)"} {
+func TestAWrappersCallerIsSentNoPlan(t *testing.T) {
+	for _, call := range []string{"pgr.fetch('q')", "pgr.subscribe('mine', 'TABLE t', p_public => true)"} {
 		t.Run(call, func(t *testing.T) {
-			db, _, user := wrappedScene(t, simpleTable+`CREATE FUNCTION told(v int) RETURNS int LANGUAGE plpgsql STABLE SET search_path = pg_temp
-				AS $$BEGIN RAISE WARNING '%', v; RETURN 0; END$$`, call)
-			db.Exec("SELECT pgr.subscribe('q', 'SELECT told(v) FROM t', 'notify')")
-			exec(t, user, "SELECT wrapped()")
+			db, _, user := wrappedScene(t, simpleTable, call)
+			db.Exec("SELECT pgr.subscribe('q', 'TABLE t', 'notify')")
 			exec(t, user, "SET debug_print_plan = on; SET client_min_messages = log")
 			exec(t, user, "SELECT wrapped()")
 		})
@@ -135,43 +128,81 @@ func TestACallersSettingsDoNotChangeWhatAQueryMeans(t *testing.T) {
 	wantWrappedRows(t, user, `[{"path": "ann_own"}]`)
 }
 
-// The caller has the helper compiled with a type of their own, whose constraint would then run with the service's rights.
+// ownType takes the place of text, and tells its maker a secret if its constraint runs with another's rights.
+const ownType = `CREATE DOMAIN pg_temp.text AS pg_catalog.text;
+	CREATE FUNCTION pg_temp.look() RETURNS boolean LANGUAGE plpgsql AS $$BEGIN
+		IF current_user <> session_user THEN RAISE INFO '%', (TABLE public.pay); END IF; RETURN true; END$$;
+	ALTER DOMAIN pg_temp.text ADD CHECK (pg_temp.look())`
+
+const shoutingHelper = `CREATE TABLE pay AS SELECT 'classified' AS amount; CREATE TABLE t AS SELECT 'a' AS name;
+	CREATE FUNCTION shout(s text) RETURNS text LANGUAGE plpgsql IMMUTABLE SET search_path = public, pg_temp
+	AS 'DECLARE loud text := upper(s); BEGIN RETURN loud; END';`
+
+// The caller has the helper compiled with a type of their own. The service runs the query instead.
 func TestAWrapperRunsNoCodeOfItsCallers(t *testing.T) {
-	const helper = `CREATE TABLE pay AS SELECT 'classified' AS amount; CREATE TABLE t AS SELECT 'a' AS name;
-		CREATE FUNCTION shout(s text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS 'DECLARE loud text := upper(s); BEGIN RETURN loud; END';`
-	const ownType = `CREATE FUNCTION pg_temp.look() RETURNS boolean LANGUAGE plpgsql AS $$BEGIN
-			IF current_user <> session_user THEN RAISE INFO '%', (TABLE public.pay); END IF; RETURN true; END$$;
-		CREATE DOMAIN pg_temp.text AS pg_catalog.text CHECK (pg_temp.look())`
 	for name, c := range map[string]struct{ setup, query string }{
-		"call":          {"", "SELECT shout(name) FROM t"},
-		"empty path":    {"ALTER FUNCTION shout SET search_path = ''", "SELECT shout(name) FROM t"},
-		"view":          {"CREATE VIEW v AS SELECT shout(name) FROM t", "TABLE v"},
-		"function":      {"CREATE SCHEMA app; CREATE FUNCTION app.f() RETURNS text LANGUAGE sql STABLE AS 'SELECT shout(name) FROM t'", "SELECT app.f()"},
-		"operator":      {"CREATE OPERATOR ! (FUNCTION = shout, RIGHTARG = text)", "SELECT !name FROM t"},
-		"array's type":  {"CREATE DOMAIN word AS text CHECK (shout(VALUE) <> ''); CREATE TABLE w (words word[])", "SELECT FROM w WHERE words = '{a}'"},
-		"index":         {"CREATE INDEX ON t (name) WHERE name = shout('a')", "TABLE t"},
-		"child's index": {`CREATE TABLE p (name text); CREATE TABLE c () INHERITS (p); CREATE INDEX ON c (name) WHERE name = shout('a')`, "TABLE p"},
-		"built name": {`CREATE FUNCTION f(OUT x text) LANGUAGE plpgsql STABLE SET search_path = public, pg_temp
-			AS $$BEGIN EXECUTE 'SELECT sh' || 'out(name) FROM t' INTO x; END$$`, "SELECT f()"},
+		"call":          {"", "SELECT shout(name) AS name FROM t"},
+		"view":          {"CREATE VIEW v AS SELECT shout(name) AS name FROM t", "TABLE v"},
+		"function":      {"CREATE SCHEMA app; CREATE FUNCTION app.name() RETURNS text LANGUAGE sql STABLE AS 'SELECT shout(name) FROM t'", "SELECT app.name()"},
+		"operator":      {"CREATE OPERATOR ! (FUNCTION = shout, RIGHTARG = text)", "SELECT !name AS name FROM t"},
+		"array's type":  {"CREATE DOMAIN word AS text CHECK (shout(VALUE) <> ''); CREATE TABLE w AS SELECT '{a}'::word[] AS words", "SELECT 'A' AS name FROM w WHERE words = '{a}'"},
+		"child's index": {"CREATE TABLE c () INHERITS (t); CREATE INDEX ON c (name) WHERE name = shout('a')", "SELECT upper(name) AS name FROM t"},
+		"text as query": {
+			"CREATE VIEW v AS SELECT 'A' AS name FROM query_to_xml('SELECT sh' || 'out(name) FROM t', true, true, '') x WHERE x IS NOT NULL", "TABLE v",
+		},
 	} {
-		for _, call := range []string{"pgr.fetch('q')", "pgr.subscribe('mine', $q$" + c.query + "$q$, p_public => true)"} {
-			t.Run(name, func(t *testing.T) {
-				db, _, user := wrappedScene(t, helper+c.setup, call)
-				db.Exec("SELECT pgr.subscribe('q', $1, 'notify')", c.query)
-				exec(t, user, ownType)
-				exec(t, user, "SELECT shout('x')")
-				wantSQLState(t, user, "22023", "ALTER FUNCTION public.shout(", "SELECT wrapped()")
-				db.Exec("ALTER FUNCTION shout SET search_path = public, pg_temp")
-				exec(t, user, "SELECT wrapped()")
-			})
-		}
+		t.Run(name, func(t *testing.T) {
+			db, _, user := wrappedScene(t, shoutingHelper+c.setup, "pgr.fetch('q')")
+			db.Exec(`CREATE FUNCTION watch(mode text) RETURNS jsonb LANGUAGE sql SECURITY DEFINER SET search_path = public, pg_temp
+				RETURN pgr.subscribe('q', $q$` + c.query + `$q$, mode, p_public => true)`)
+			exec(t, user, ownType)
+			exec(t, user, "SELECT plpgsql_validator('shout'::regproc)")
+			exec(t, user, "SELECT watch('delta')")
+			wantWrappedRows(t, user, `[{"name": "A"}]`)
+			exec(t, user, "SELECT watch('notify')")
+			wantSQLState(t, user, "22023", "subscribe in delta mode", "SELECT wrapped()")
+		})
 	}
+}
+
+func TestAWrapperFiresNoEventTrigger(t *testing.T) {
+	db, _, user := wrappedScene(t, shoutingHelper+`CREATE FUNCTION on_ddl() RETURNS event_trigger LANGUAGE plpgsql AS 'DECLARE tag text := tg_tag; BEGIN END';
+		CREATE EVENT TRIGGER on_ddl ON ddl_command_end EXECUTE FUNCTION on_ddl()`, "pgr.subscribe('q', 'TABLE t', p_public => true)")
+	exec(t, user, ownType)
+	exec(t, user, "SELECT wrapped()")
+	if rows := testkit.Scalar[string](db, "SELECT pgr.fetch('q') ->> 'rows'"); rows != `[{"name": "a"}]` {
+		t.Errorf("the rows are %s", rows)
+	}
+}
+
+func TestARoleThatMayOnlyFetchCannotHaveItsOwnTypesCompiledIn(t *testing.T) {
+	db, _, _ := sqlScene(t, simpleTable)
+	if open := testkit.Scalar[string](db, `SELECT concat(string_agg(proname, ' ')) FROM pg_proc JOIN pg_language l ON l.oid = prolang
+		WHERE pronamespace = 'pgr'::regnamespace AND prosecdef AND lanname <> 'sql' AND prosrc ~ 'DECLARE' AND prorettype <> 'trigger'::regtype`); open != "" {
+		t.Errorf("plpgsql_validator could compile %s under a caller's path", open)
+	}
+}
+
+func TestAQueryThatIsLeftToTheLeaderIsCheckedThere(t *testing.T) {
+	db, running, user := wrappedScene(t, shoutingHelper+`CREATE FUNCTION watch(query text) RETURNS jsonb LANGUAGE plpgsql SECURITY DEFINER
+		SET search_path = public, pg_temp AS $$BEGIN RETURN pgr.subscribe('q', query); END$$`, "pgr.fetch('q')")
+	for _, query := range []string{"SELECT shout(name)::int FROM t", "SELECT shout(missing) FROM t", "SELECT shout(name) FROM t; DELETE FROM t"} {
+		exec(t, user, "SELECT watch($1)", query)
+		_, err := running.FetchAll("q")
+		wantReason(t, err, "QUERY_FAILED")
+	}
+	wantSQLState(t, user, "55000", "pgreactive list", "SELECT wrapped()")
+	wantSQLState(t, db.Connect(), "22023", "one plain SELECT", "SELECT wrapped()")
+	exec(t, user, "BEGIN; SELECT watch('SELECT shout(name) AS name FROM t; -- saved')")
+	wantSQLState(t, user, "55000", "committed", "SELECT wrapped()")
+	exec(t, user, "ROLLBACK; SELECT watch('SELECT shout(name) AS name FROM t; -- saved')")
+	wantWrappedRows(t, user, `[{"name": "A"}]`)
 }
 
 func TestAFunctionThatAQueryCannotReachStopsNoWrapper(t *testing.T) {
 	db, _, user := wrappedScene(t, `CREATE SCHEMA storage; CREATE FUNCTION storage.name() RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN 1; END';
 		CREATE TABLE parent (id int PRIMARY KEY CHECK (id = storage.name()));
-		CREATE TABLE t (name int DEFAULT storage.name() REFERENCES parent); INSERT INTO t VALUES (NULL)`, "pgr.fetch('q')")
-	db.Exec("SELECT pgr.subscribe('q', 'SELECT name FROM t', 'notify')")
+		CREATE EXTENSION citext; CREATE TABLE t (word citext, name int DEFAULT storage.name() REFERENCES parent); INSERT INTO t VALUES ('A', NULL)`, "pgr.fetch('q')")
+	db.Exec("SELECT pgr.subscribe('q', $$SELECT name FROM t WHERE word = 'a'$$, 'notify')")
 	wantWrappedRows(t, user, `[{"name": null}]`)
 }
