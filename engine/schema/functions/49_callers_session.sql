@@ -76,6 +76,10 @@ BEGIN
         RETURN true;
     END IF;
     words := pgr.words_in(concat_ws(' ', query, path));
+    -- A temporary view or type would stand in for one that has gone. Unlike a query of the catalog, this sees past the snapshot.
+    IF pg_my_temp_schema() <> 0 AND EXISTS (SELECT FROM unnest(words) word WHERE to_regtype('pg_temp.' || quote_ident(nullif(word, ''))) IS NOT NULL) THEN
+        RETURN false;
+    END IF;
     latest := ARRAY(SELECT pgr.named_by(words));
     WHILE latest <> '{}' LOOP
         reached := reached || latest;

@@ -156,7 +156,7 @@ BEGIN
         RETURN pgr.await_result(definition);
     ELSE
         PERFORM pgr.refuse('INVALID_ARGUMENTS', format(
-            'the query of %L may call a function that is not built in, which only an admin''s session may run; subscribe in delta mode', p_query_id));
+            'the query of %L may reach a function that is not built in, or a temporary table, so only an admin''s session may run it; subscribe in delta mode', p_query_id));
     END IF;
     -- Parsing one text takes half the time of nesting jsonb values, each of which is copied into the next.
     RETURN format('{"gen":%s,"seq":%s,"rows":[%s]}', base.gen, last_seq, pgr.json_rows(rows, columns));

@@ -47,9 +47,12 @@ func wantWrappedRows(t *testing.T, user *pgx.Conn, want string) {
 func TestACallersTemporaryViewTakesNoPartInAFetch(t *testing.T) {
 	db, _, user := wrappedScene(t, simpleTable+`CREATE TABLE pay AS SELECT 'classified' AS amount`, "pgr.fetch('q')")
 	db.Exec("SELECT pgr.subscribe('q', 'SELECT id FROM t WHERE id = 1', 'notify')")
+	exec(t, user, "CREATE TEMP TABLE scratch ()")
+	wantWrappedRows(t, user, `[{"id": 1}]`)
 	exec(t, user, `CREATE FUNCTION pg_temp.amounts() RETURNS SETOF text LANGUAGE plpgsql AS 'BEGIN RETURN QUERY TABLE public.pay; END';
 		CREATE TEMP VIEW t AS SELECT 1 AS id FROM pg_temp.amounts() amount WHERE amount::int > 0`)
-	wantWrappedRows(t, user, `[{"id": 1}]`)
+	db.Exec("DROP TABLE t")
+	wantSQLState(t, user, "22023", "only an admin's session", "SELECT wrapped()")
 }
 
 func TestAWrappersCallerReadsNoRowInAnError(t *testing.T) {
