@@ -11,9 +11,9 @@ type Relation struct {
 	// Kind is pg_class.relkind.
 	Kind  string `json:"kind"`
 	Owner uint32 `json:"owner"`
-	// Members are the relation with its partitions and children, and Ancestors those of which it is one.
+	// Members are the relation with its partitions and children, and Relatives the other tables through which their rows can be read.
 	Members   []uint32 `json:"members"`
-	Ancestors []uint32 `json:"ancestors"`
+	Relatives []uint32 `json:"relatives"`
 	Columns   []column `json:"columns"`
 
 	// Rule is the query of a view or a materialized view.

@@ -80,6 +80,12 @@ func (w *walk) readLogin(in scope) {
 	}
 }
 
+// readConnection notes a read of the session's connection, which is the service's too.
+func (w *walk) readConnection(in scope) {
+	w.answer.ReadsRole = true
+	w.bypassByPolicy(in, "judges the service's connection in place of the user's; go by the claims")
+}
+
 func (w *walk) bypassByPolicy(in scope, fault string) {
 	if in.policyOf != "" {
 		addOnce(&w.answer.Bypasses, fmt.Sprintf("a policy of %s %s", in.policyOf, fault))

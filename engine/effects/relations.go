@@ -15,7 +15,7 @@ func (w *walk) useRelation(oid uint32, columns []int, in scope) {
 		return
 	}
 	w.rest(RelationNameClass.Of(oid))
-	for _, relative := range slices.Concat(relation.Members, relation.Ancestors) {
+	for _, relative := range slices.Concat(relation.Members, relation.Relatives) {
 		w.rest(RelationClass.Of(relative))
 	}
 	if relation.RowSecurity || !in.ownReader {

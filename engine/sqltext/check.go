@@ -25,11 +25,16 @@ type Statement struct {
 // maxParameters is the most that PostgreSQL's protocol can bind.
 const maxParameters = 65535
 
+const byteOrderMark = "\ufeff"
+
 // Check accepts one plain SELECT. What our parser does not know, it leaves for PostgreSQL
 // to judge, provided that the text cannot break out of parentheses put around it.
 func Check(sql string) (Statement, error) {
 	if strings.ContainsRune(sql, 0) || !utf8.ValidString(sql) {
 		return Statement{}, &fault.Error{Reason: fault.InvalidQuery, SQLState: "22021", Message: "the query must be UTF-8 without NUL bytes"}
+	}
+	if rest, hasMark := strings.CutPrefix(sql, byteOrderMark); hasMark {
+		sql = " " + rest // so that the positions in errors hold
 	}
 	tokens, err := Scan(sql)
 	if err != nil {

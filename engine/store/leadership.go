@@ -138,10 +138,7 @@ func BeginTerm(ctx context.Context, conn *pgx.Conn, settings Settings) (term Ter
 		return term, err
 	}
 	err = pg.Exec(ctx, conn, noLockTimeout,
-		pg.Statement{
-			SQL:  `UPDATE pgr.installation SET settings = wanted FROM jsonb_set($1, '{reading}', pgr.reading_settings()) wanted WHERE settings <> wanted`,
-			Args: [][]byte{encoded},
-		},
+		pg.Statement{SQL: "UPDATE pgr.installation SET settings = $1 WHERE settings <> $1", Args: [][]byte{encoded}},
 		pg.Statement{
 			SQL: `UPDATE pgr.leader SET term = pgr.clock(), beat = beat + 1, server_start = pg_postmaster_start_time()
 				RETURNING json_build_object('clock', term, 'snapshot', pg_current_snapshot()::text,

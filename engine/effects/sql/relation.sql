@@ -1,7 +1,7 @@
 -- The Relation $1, for the role $2.
 SELECT json_build_object(
     'oid', c.oid::bigint, 'name', format('%I.%I', n.nspname, c.relname), 'kind', c.relkind, 'owner', c.relowner::bigint,
-    'members', members.oids::bigint[], 'ancestors', ancestors.oids::bigint[],
+    'members', members.oids::bigint[], 'relatives', relatives.oids::bigint[],
     'columns', (
         SELECT json_agg(json_build_object(
             'number', attnum, 'name', attname, 'type', atttypid::bigint,
@@ -15,7 +15,7 @@ SELECT json_build_object(
     'only_for_others', security.filtered AND NOT EXISTS (SELECT FROM pgr.policies(c.oid, $2) WHERE polpermissive)
         AND EXISTS (SELECT FROM pg_policy WHERE polrelid = c.oid AND polpermissive AND polcmd IN ('r', '*')),
     'secured_relative', (
-        SELECT min(oid::regclass::text) FROM pg_class WHERE oid = ANY (members.oids || ancestors.oids) AND oid <> c.oid AND relrowsecurity),
+        SELECT min(oid::regclass::text) FROM pg_class WHERE oid = ANY (members.oids || relatives.oids) AND oid <> c.oid AND relrowsecurity),
     'holds_copies', c.relkind <> 'v' AND n.nspname IN ('pgr', 'pg_toast')
         OR c.oid = ANY ('{pg_statistic,pg_statistic_ext_data,pg_largeobject}'::regclass[]::oid[]),
     'has_foreign_rows', members.has_foreign,
@@ -24,6 +24,6 @@ SELECT json_build_object(
         WHERE opcmethod >= 16384 AND class.oid = ANY (ARRAY(SELECT unnest(indclass::oid[]) FROM pg_index WHERE indrelid = ANY (members.oids)))))
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,
      LATERAL (SELECT array_agg(member) AS oids, bool_or(kind = 'f') AS has_foreign FROM pgr.members(c.oid)) members,
-     LATERAL (SELECT ARRAY(SELECT pgr.ancestors(c.oid)) AS oids OFFSET 0) ancestors,
+     LATERAL (SELECT ARRAY(SELECT pgr.relatives(c.oid)) AS oids OFFSET 0) relatives,
      LATERAL (SELECT c.relrowsecurity AND pgr.row_security_applies(c.oid, $2) AS filtered OFFSET 0) security
 WHERE c.oid = $1

@@ -53,18 +53,21 @@ BEGIN
     END CASE;
 END $$;
 
--- The pieces of some SQL. They need only include all its real names.
-CREATE OR REPLACE FUNCTION pgr.words_in(source text) RETURNS name[] LANGUAGE plpgsql STABLE AS $$
+-- The pieces of a function's source. They need only include all its real names.
+CREATE OR REPLACE FUNCTION pgr.words_of(id oid) RETURNS name[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    source text COLLATE "C" := (SELECT prosrc FROM pg_proc WHERE oid = id);
 BEGIN
     RETURN ARRAY(
-        SELECT regexp_split_to_table(lower(source COLLATE "C"), '[\x01-\x23\x25-\x2f\x3a-\x40\x5b-\x5e\x60\x7b-\x7f]+')
-        UNION SELECT string_to_table(source, '"'));
+        SELECT regexp_split_to_table(lower(source), '[\x01-\x23\x25-\x2f\x3a-\x40\x5b-\x5e\x60\x7b-\x7f]+')
+        UNION SELECT string_to_table(source, '"')
+        UNION SELECT translate(string_to_table(replace(source, '""', chr(1)), '"'), chr(1), '"') WHERE strpos(source, '""') > 0);
 END $$;
 
 -- Everything that a function's source could name, now or after DDL.
 CREATE OR REPLACE FUNCTION pgr.vocabulary_state(id oid) RETURNS text LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    names name[] := pgr.words_in((SELECT prosrc FROM pg_proc WHERE oid = id));
+    names name[] := pgr.words_of(id);
 BEGIN
     RETURN concat(pgr.namesakes('relation', names), pgr.namesakes('function', names), pgr.namesakes('type', names), pgr.namesakes('collation', names),
                   ARRAY(SELECT ROW(oid, xmin) FROM pg_operator WHERE oid >= 16384 ORDER BY oid));
@@ -86,7 +89,7 @@ END $$;
 -- The types that a function's variables could have: those that it could name, and those that %TYPE could copy.
 CREATE OR REPLACE FUNCTION pgr.variables_state(id oid) RETURNS text LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    names name[] := pgr.words_in((SELECT prosrc FROM pg_proc WHERE oid = id));
+    names name[] := pgr.words_of(id);
 BEGIN
     RETURN pgr.ambiguous_types(names)::text || ARRAY(
         SELECT ROW(oid, typname, typnamespace, ARRAY(

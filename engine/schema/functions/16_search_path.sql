@@ -15,6 +15,10 @@ END $$;
 CREATE OR REPLACE FUNCTION pgr.path_of(schemas oid[]) RETURNS text LANGUAGE sql STABLE
 RETURN array_to_string(schemas::regnamespace[], ', ');
 
+-- A path for a session that is not the service's. Unless a path names them, the caller's temporary tables, views and types come first.
+CREATE OR REPLACE FUNCTION pgr.with_temporary_last(path text) RETURNS text LANGUAGE sql STABLE
+RETURN concat_ws(', ', nullif(trim(path), ''), 'pg_temp');
+
 -- What ALTER ROLE and ALTER DATABASE give a new session of a role for a setting; NULL if nothing.
 -- Unless the database's are wanted too, only the role's own count.
 CREATE OR REPLACE FUNCTION pgr.configured(setting text, login oid, or_database boolean) RETURNS text

@@ -70,13 +70,17 @@ BEGIN
     WHERE c.oid = ANY (ARRAY(SELECT oid FROM tree)) AND c.relpersistence <> 't';
 END $$;
 
--- The tables of which a table is a partition or a child, however indirectly.
-CREATE OR REPLACE FUNCTION pgr.ancestors(relation oid) RETURNS SETOF oid
+-- The other tables through which a table's rows can be read: those that it, or one of its children, descends from.
+CREATE OR REPLACE FUNCTION pgr.relatives(relation oid) RETURNS SETOF oid
 LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- A partition has only one parent.
+    family oid[] := CASE WHEN (SELECT relkind = 'r' AND relhassubclass FROM pg_class WHERE oid = relation)
+                    THEN ARRAY(SELECT member FROM pgr.members(relation)) ELSE ARRAY[relation] END;
 BEGIN
     RETURN QUERY
     WITH RECURSIVE tree (oid) AS (
-        SELECT relation UNION SELECT inhparent FROM tree, LATERAL (SELECT inhparent FROM pg_inherits WHERE inhrelid = tree.oid OFFSET 0) parents
+        SELECT unnest(family) UNION SELECT inhparent FROM tree, LATERAL (SELECT inhparent FROM pg_inherits WHERE inhrelid = tree.oid OFFSET 0) parents
     )
-    SELECT oid FROM tree WHERE oid <> relation;
+    SELECT oid FROM tree EXCEPT SELECT unnest(family);
 END $$;

@@ -28,38 +28,35 @@ CREATE OR REPLACE FUNCTION pgr.callers_role() RETURNS text LANGUAGE sql STABLE
 RETURN coalesce(nullif(current_setting('role'), 'none'), session_user);
 
 -- Whether the session's role may call pgr.subscribe, and so read all that the service can. The caller of a wrapper may not.
+-- Only an admin's session parses or runs a query. A session keeps the types, plans and constants that a function had at its first
+-- call, so another role could have it return other rows, or run that role's code with the service's rights.
 CREATE OR REPLACE FUNCTION pgr.caller_is_admin() RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN has_function_privilege(pgr.callers_role(), 'pgr.subscribe'::regproc::oid, 'EXECUTE');
 END $$;
 
--- What the caller may read of a query's error, whose message can quote rows that the query would leave out.
-CREATE OR REPLACE FUNCTION pgr.visible_message(message text, code text) RETURNS text LANGUAGE sql STABLE
-RETURN CASE WHEN pgr.caller_is_admin() THEN message ELSE concat('only an admin may read the message', ' of SQLSTATE ' || code) END;
+-- The functions that a stored tree calls.
+CREATE OR REPLACE FUNCTION pgr.functions_in(tree text) RETURNS TABLE (oid oid, proname name, provolatile "char") LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT p.oid, p.proname, p.provolatile
+    FROM regexp_matches(tree, ':(?:funcid|opfuncid|aggfnoid|winfnoid) ([0-9]+)', 'g') hit JOIN pg_proc p ON p.oid = hit[1]::oid;
+END;
 
--- Whether a stored tree reads the session's role or settings.
+-- Whether a stored tree may read the session's role, settings or connection.
 CREATE OR REPLACE FUNCTION pgr.reads_session(tree text) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN tree ~ '\{SQLVALUEFUNCTION :op (9|1[0-9]) '
-        OR EXISTS (SELECT FROM pgr.functions_in(tree) WHERE proname ~ '^(current_|session_user|has_|pg_has_role)');
+        OR EXISTS (SELECT FROM pgr.functions_in(tree)
+                   WHERE provolatile <> 'i' AND proname ~ '^(current_|session_user|system_user|getpgusername|has_|row_security|inet_client|txid_|to_reg|pg_)');
 END $$;
-
-CREATE OR REPLACE FUNCTION pgr.functions_in(tree text) RETURNS TABLE (oid oid, proname name) LANGUAGE sql STABLE AS $$
-    SELECT p.oid, p.proname FROM pg_catalog.regexp_matches(tree, ':(?:funcid|opfuncid|aggfnoid|winfnoid) ([0-9]+)', 'g') hit
-    JOIN pg_catalog.pg_proc p ON p.oid OPERATOR(pg_catalog.=) hit[1]::pg_catalog.oid
-$$;
-
--- Whether a built-in function runs a query, or reads a table, that it is given as a value.
-CREATE OR REPLACE FUNCTION pgr.runs_text(function name) RETURNS boolean LANGUAGE sql IMMUTABLE
-RETURN function ~ '_to_xml|^ts_(stat|rewrite)$';
 
 -- Whether a stored tree calls a function that may read tables.
 CREATE OR REPLACE FUNCTION pgr.may_read_more(tree text) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN EXISTS (SELECT FROM pgr.functions_in(tree) WHERE oid >= 16384 OR pgr.runs_text(proname));
+    RETURN EXISTS (SELECT FROM pgr.functions_in(tree) WHERE oid >= 16384 OR proname ~ '_to_xml|^ts_(stat|rewrite)$');
 END $$;
 
 -- Whether the rows of a view over a query may depend on the session, or come from a table with row security.
@@ -76,7 +73,7 @@ BEGIN
         ELSE any_secured AND (
             c.relnamespace IN ('pg_catalog'::regnamespace, 'pgr'::regnamespace)
             OR EXISTS (SELECT FROM pgr.members(relation) WHERE secured OR kind IN ('m', 'f'))
-            OR EXISTS (SELECT FROM pgr.ancestors(relation) id JOIN pg_class a ON a.oid = id WHERE a.relrowsecurity)) END);
+            OR EXISTS (SELECT FROM pgr.relatives(relation) id JOIN pg_class a ON a.oid = id WHERE a.relrowsecurity)) END);
 END $$;
 
 -- Why pgr.subscribe expects the rows of a view over a query to stay off the channel; NULL if it does not.

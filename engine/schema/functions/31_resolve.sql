@@ -11,11 +11,7 @@ DECLARE
     description json;
 BEGIN
     BEGIN
-        IF for_service THEN
-            PERFORM set_config('search_path', path, true);
-        ELSE
-            PERFORM pgr.read_as_service(path);
-        END IF;
+        PERFORM set_config('search_path', path, true);
         EXECUTE creation;
         SET LOCAL search_path = pg_catalog, pg_temp;
         probe := name::regclass;

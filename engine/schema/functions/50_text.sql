@@ -6,21 +6,22 @@ DECLARE
     unread refcursor;
 BEGIN
     SET LOCAL transaction_read_only = on;
-    PERFORM pgr.read_as_service(path);
+    PERFORM set_config('search_path', pgr.with_temporary_last(path), true);
     OPEN unread FOR EXECUTE query;
     RAISE SQLSTATE 'PGR00';
 EXCEPTION
     WHEN SQLSTATE 'PGR00' THEN RETURN NULL;
     WHEN invalid_cursor_definition OR read_only_sql_transaction THEN RETURN 'the query must be one plain SELECT';
-    WHEN OTHERS THEN RETURN pgr.visible_message(SQLERRM, SQLSTATE); -- planning compares values with the statistics' samples
+    WHEN OTHERS THEN RETURN SQLERRM;
 END $$;
 
--- Checks that text is one statement, and returns it without its final semicolon.
+-- Checks that text is one statement, and returns it without a byte order mark and its final semicolon.
 CREATE OR REPLACE FUNCTION pgr.one_statement(query text, path text) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    objection text := pgr.objection(query, path);
-    pieces text[] := string_to_array(query, ';');
+    unmarked text := CASE getdatabaseencoding() WHEN 'UTF8' THEN regexp_replace(query, '^\uFEFF', '') ELSE query END;
+    objection text := pgr.objection(unmarked, path);
+    pieces text[] := string_to_array(unmarked, ';');
     head text;
 BEGIN
     IF objection IS NOT NULL THEN
@@ -34,7 +35,7 @@ BEGIN
             RETURN head;
         END IF;
     END LOOP;
-    RETURN (query);
+    RETURN unmarked;
 END $$;
 
 -- The caller's search path, with "$user" as the caller means it.

@@ -64,7 +64,8 @@ DECLARE
 BEGIN
     rows := '{}';
     SET LOCAL transaction_read_only = on;
-    PERFORM pgr.read_as_service(path);
+    PERFORM set_config('TimeZone', coalesce(settings ->> 'time_zone', current_setting('TimeZone')), true),
+            set_config('search_path', pgr.with_temporary_last(path), true);
     EXECUTE format('SELECT pg_catalog.row_to_json(r.*) FROM (SELECT q.* %s ON false) r', nulls) INTO blank;
     SELECT array_agg(name), '(' || string_agg('c' || place, ', ') || ')', string_agg(format('pg_catalog.pg_typeof(c%s)', place), ', ')
     INTO names, aliases, typeofs FROM json_object_keys(blank) WITH ORDINALITY k (name, place);
@@ -89,14 +90,9 @@ BEGIN
     END IF;
     RAISE SQLSTATE 'PGR00';
 EXCEPTION
-    WHEN SQLSTATE 'PGR00' THEN PERFORM pgr.forbid_callers_settings();
+    WHEN SQLSTATE 'PGR00' THEN NULL;
     WHEN data_exception OR plpgsql_error OR read_only_sql_transaction OR cardinality_violation THEN
-        PERFORM pgr.refuse('QUERY_FAILED', pgr.visible_message(SQLERRM, SQLSTATE));
-    WHEN OTHERS THEN
-        IF pgr.caller_is_admin() THEN
-            RAISE;
-        END IF;
-        RAISE USING ERRCODE = SQLSTATE, MESSAGE = pgr.visible_message(SQLERRM, SQLSTATE);
+        PERFORM pgr.refuse('QUERY_FAILED', SQLERRM);
 END $$;
 
 -- The rows of a stored snapshot after the given deltas.

@@ -1,12 +1,11 @@
--- The two functions that run a query send no notice, since a printed plan could quote rows.
-
 -- Stores a definition and the result of this moment. The leader installs the triggers, because doing
 -- so in the caller's transaction would deadlock with writers; it then publishes what changed meanwhile.
--- What this session may not parse or run is left to the leader.
+-- For the caller of a wrapper, checking and running the query are left to the leader too.
 CREATE OR REPLACE FUNCTION pgr.register(id text, query text, mode text, audience jsonb, is_public boolean, bypass_rls boolean, path text)
-RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET client_min_messages = error AS $$
+RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
 DECLARE
     wanted pgr.definitions;
+    runs_here boolean := pgr.caller_is_admin();
     statement text;
     resolved json;
     warning text;
@@ -29,15 +28,12 @@ BEGIN
     ELSIF audience IS NOT NULL AND is_public THEN
         PERFORM pgr.refuse('INVALID_ARGUMENTS', 'a subscription is public or has an audience, not both');
     END IF;
-    IF pgr.may_run_here(query, path) THEN
+    IF runs_here THEN
         statement := pgr.one_statement(coalesce(query, ''), path);
-    END IF;
-    -- Resolving makes a view, and so calls the functions of event triggers.
-    IF statement IS NOT NULL AND (pgr.caller_is_admin() OR NOT EXISTS (SELECT FROM pg_event_trigger WHERE evtenabled <> 'D')) THEN
         resolved := pgr.resolve(statement, path, (SELECT oid FROM pg_roles WHERE rolname = current_user), for_service => false);
     END IF;
     wanted := jsonb_populate_record(wanted, jsonb_build_object(
-        'query_id', id, 'query', query, 'mode', mode, 'audience', audience, 'public', coalesce(is_public, false), 'role', '',
+        'query_id', id, 'query', coalesce(query, ''), 'mode', mode, 'audience', audience, 'public', coalesce(is_public, false), 'role', '',
         'bypass_rls', coalesce(bypass_rls, false), 'search_path', path, 'on_channel', true,
         'num_tables', resolved -> 'tables'));
     IF mode = 'delta' AND audience IS NULL AND NOT wanted.public THEN
@@ -47,7 +43,7 @@ BEGIN
         IF (SELECT count(*) FROM pgr.definitions WHERE query_id <> id) >= allowed THEN
             PERFORM pgr.refuse('LIMIT_REACHED', format('the limit of %s live results is reached; unsubscribe from some', allowed));
         END IF;
-        IF statement IS NOT NULL THEN
+        IF runs_here THEN
             SELECT * INTO first_columns, first_rows FROM pgr.run(statement, path, mode = 'delta');
         END IF;
         -- Every leader would fail on loading text that has no form in UTF-8.
@@ -58,7 +54,7 @@ BEGIN
         END;
         wanted.version := pgr.define(wanted);
         -- The leader sees only who may read the rows later, after any migration. Rows that may be private are left out, with their count.
-        is_seed := resolved IS NOT NULL AND (mode = 'notify' OR (warning IS NULL AND NOT (resolved ->> 'private')::boolean));
+        is_seed := runs_here AND (mode = 'notify' OR (warning IS NULL AND NOT (resolved ->> 'private')::boolean));
         BEGIN
             PERFORM pgr.store_part(wanted.version, 0,
                 CASE WHEN cardinality(first_rows) = 0 OR NOT is_seed THEN '' ELSE E'+\t' || array_to_string(first_rows, E'\n+\t') END,
@@ -67,22 +63,17 @@ BEGIN
             NULL; -- another caller has just stored the same definition, and the pieces of two results must not mix
         END;
     END IF;
-    RETURN jsonb_strip_nulls(jsonb_build_object('status', 'subscribed', 'query_id', id, 'mode', mode, 'tables', wanted.num_tables, 'warning', warning));
-END $$;
-
-CREATE OR REPLACE FUNCTION pgr.raise_warning_of(reply jsonb) RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF reply ? 'warning' THEN
-        RAISE WARNING '%', reply ->> 'warning';
+    IF warning IS NOT NULL THEN
+        RAISE WARNING '%', warning;
     END IF;
-    RETURN reply;
+    RETURN jsonb_strip_nulls(jsonb_build_object('status', 'subscribed', 'query_id', id, 'mode', mode, 'tables', wanted.num_tables, 'warning', warning));
 END $$;
 
 -- It does not pin search_path, because it must read the caller's. Its body was bound when it was created.
 CREATE OR REPLACE FUNCTION pgr.subscribe(p_query_id text, p_query text, p_mode text = 'delta', p_audience jsonb = NULL,
                                          p_public boolean = false, p_bypass_rls boolean = false)
 RETURNS jsonb LANGUAGE sql SECURITY DEFINER
-RETURN pgr.raise_warning_of(pgr.register(p_query_id, p_query, p_mode, p_audience, p_public, p_bypass_rls, pgr.callers_path()));
+RETURN pgr.register(p_query_id, p_query, p_mode, p_audience, p_public, p_bypass_rls, pgr.callers_path());
 
 CREATE OR REPLACE FUNCTION pgr.unsubscribe(p_query_id text) RETURNS boolean
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
@@ -110,7 +101,7 @@ BEGIN
     RETURN pgr.read_result(definition.query_id);
 END $$;
 
--- Stable, so that it reads the events and the snapshot at one moment.
+-- Stable, so that it reads the events and the snapshot at one moment. It sends no notice, since a printed plan could quote rows.
 CREATE OR REPLACE FUNCTION pgr.read_result(p_query_id text) RETURNS jsonb
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET client_min_messages = error AS $$
 DECLARE
@@ -129,6 +120,9 @@ BEGIN
         PERFORM pgr.refuse('UNKNOWN_QUERY_ID', format('there is no subscription %L', p_query_id));
     ELSIF definition.parameters IS NOT NULL OR definition.settings IS NOT NULL OR definition.role <> '' THEN
         PERFORM pgr.refuse('INVALID_ARGUMENTS', format('%L is a template, whose result depends on the caller; fetch it over gRPC', p_query_id));
+    ELSIF definition.mode = 'notify' AND NOT pgr.caller_is_admin() THEN
+        PERFORM pgr.refuse('INVALID_ARGUMENTS', format(
+            '%L is in notify mode, which stores no rows, and only a role that may call pgr.subscribe can run its query; subscribe in delta mode', p_query_id));
     END IF;
     SELECT * INTO base FROM pgr.events WHERE version = definition.version ORDER BY id DESC LIMIT 1;
     IF FOUND THEN
@@ -138,7 +132,9 @@ BEGIN
         SELECT s.id, 0, 0, s.id, s.columns, s.row_count IS NULL
         INTO base.gen, base.seq, base.id, base.snapshot, columns, is_private_first_result
         FROM pgr.snapshots s WHERE s.id = definition.version AND piece = 0;
-        IF NOT FOUND THEN
+        IF (NOT FOUND OR is_private_first_result) AND NOT pgr.caller_is_admin() THEN
+            RETURN pgr.await_result(definition);
+        ELSIF NOT FOUND THEN
             PERFORM pgr.raise_no_result(p_query_id);
         END IF;
     END IF;
@@ -146,17 +142,13 @@ BEGIN
            (array_agg(pgr.event_body(body_id, body) ORDER BY id DESC) FILTER (WHERE kind IN ('status', 'snapshot')))[1]::jsonb -> 'status'
     INTO last_seq, deltas, status FROM pgr.events WHERE gen = base.gen AND id >= base.id;
     IF status ? 'error' THEN
-        PERFORM pgr.refuse('QUERY_FAILED', 'the query is failing: ' || pgr.visible_message(status #>> '{error,message}', status #>> '{error,sqlstate}'));
-    ELSIF definition.mode = 'delta' AND NOT is_private_first_result THEN
-        rows := pgr.replay(base.snapshot, deltas, head @> '{"ordered": true}');
+        PERFORM pgr.refuse('QUERY_FAILED', 'the query is failing: ' || CASE WHEN pgr.caller_is_admin() THEN status #>> '{error,message}'
+            ELSE concat('only an admin may read the message', ' of SQLSTATE ' || (status #>> '{error,sqlstate}')) END); -- it can quote others' rows
     -- A private first result was not stored. No delta follows it, so a fresh run can take its place.
-    ELSIF pgr.may_run_here(definition.query, definition.search_path) THEN
+    ELSIF definition.mode = 'notify' OR is_private_first_result THEN
         SELECT * INTO columns, rows FROM pgr.run(pgr.one_statement(definition.query, definition.search_path), definition.search_path, true);
-    ELSIF definition.mode = 'delta' THEN
-        RETURN pgr.await_result(definition);
     ELSE
-        PERFORM pgr.refuse('INVALID_ARGUMENTS', format(
-            'the query of %L may reach a function that is not built in, or a temporary table, so only an admin''s session may run it; subscribe in delta mode', p_query_id));
+        rows := pgr.replay(base.snapshot, deltas, head @> '{"ordered": true}');
     END IF;
     -- Parsing one text takes half the time of nesting jsonb values, each of which is copied into the next.
     RETURN format('{"gen":%s,"seq":%s,"rows":[%s]}', base.gen, last_seq, pgr.json_rows(rows, columns));

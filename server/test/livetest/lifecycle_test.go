@@ -47,8 +47,10 @@ func TestBadConstantIsReportedInTheUsersText(t *testing.T) {
 }
 
 func TestInvisibleCharactersAreNamed(t *testing.T) {
-	s := newScene(t, simpleTable, "SELECT id\r\nFROM t;\r\n")
-	for query, name := range map[string]string{"SELECT id FROM\u00a0t": "U+00A0", "\ufeffSELECT id FROM t": "U+FEFF"} {
+	s := newScene(t, simpleTable, "\ufeffSELECT id\r\nFROM t;\r\n")
+	s.db.Exec("SELECT pgr.subscribe('saved', $1)", "\ufeffSELECT id\r\nFROM t;\r\n")
+	wantRows(t, s.server.Follow("saved"), s.Rows...)
+	for query, name := range map[string]string{"SELECT id FROM\u00a0t": "U+00A0", "SELECT \ufeffid FROM t": "U+FEFF"} {
 		if err := subscribe(t, s.server, "other", query); !strings.Contains(fmt.Sprint(err), name) {
 			t.Errorf("%q gives %v", query, err)
 		}

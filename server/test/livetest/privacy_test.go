@@ -245,12 +245,7 @@ func TestASessionThatOutlastsItsRolesRightsHearsNoRow(t *testing.T) {
 			db.Exec(roles.Replace(c.after))
 			write("classified")
 			write("classified")
-			db.Exec(`SELECT pg_notify('pgr', '{"type": "end"}')`)
-			for m := l.receive(); m.Type != "end"; m = l.receive() {
-				if strings.Contains(m.payload, "classified") {
-					t.Errorf("the channel carried %s", m.payload)
-				}
-			}
+			wantNothingClassified(t, db, l)
 		})
 	}
 }
@@ -274,4 +269,24 @@ func TestNoSecuredRowIsStoredWhileTheCopiesAreOpen(t *testing.T) {
 		fetched, err := running.FetchAll("q")
 		return err == nil && len(fetched.Rows) == 1
 	})
+}
+
+func TestRowsOfTheSubscribersConnectionStayOffTheChannel(t *testing.T) {
+	db, running, l := sqlScene(t, `CREATE TABLE note (pid int, body text);
+		CREATE VIEW mine AS SELECT body FROM note WHERE pid = pg_backend_pid(); GRANT SELECT ON mine TO PUBLIC`)
+	db.Exec("GRANT CONNECT ON DATABASE " + db.Name + " TO " + db.NewRole())
+	db.Exec("INSERT INTO note VALUES (pg_backend_pid(), 'classified'); SELECT pgr.subscribe('q', 'TABLE mine')")
+	_, err := running.FetchAll("q")
+	testkit.Must(t, err)
+	wantNothingClassified(t, db, l)
+}
+
+func wantNothingClassified(t *testing.T, db *testkit.Database, l *listener) {
+	t.Helper()
+	db.Exec(`SELECT pg_notify('pgr', '{"type": "end"}')`)
+	for m := l.receive(); m.Type != "end"; m = l.receive() {
+		if strings.Contains(m.payload, "classified") {
+			t.Errorf("the channel carried %s", m.payload)
+		}
+	}
 }

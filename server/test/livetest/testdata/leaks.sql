@@ -192,6 +192,18 @@ CREATE POLICY staff ON pay USING (session_user <> 'app_user');
 -- query
 TABLE pay
 
+-- case: policy-judges-the-services-connection refused
+CREATE TABLE pay (owner text, salary text); ALTER TABLE pay ENABLE ROW LEVEL SECURITY;
+CREATE POLICY office ON pay USING (inet_client_addr() << '127.0.0.0/8');
+-- query
+TABLE pay
+
+-- case: second-parent-of-a-secured-tables-child refused
+CREATE TABLE pay (salary text); ALTER TABLE pay ENABLE ROW LEVEL SECURITY;
+CREATE TABLE base (salary text); CREATE TABLE child () INHERITS (pay, base); INSERT INTO child VALUES ('classified');
+-- query
+TABLE base
+
 -- case: function-sets-what-a-policy-reads refused
 CREATE TABLE pay (owner text, salary text); ALTER TABLE pay ENABLE ROW LEVEL SECURITY;
 CREATE POLICY own ON pay USING (owner = current_setting('request.jwt.claims')::jsonb ->> 'sub');
