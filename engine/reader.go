@@ -84,7 +84,7 @@ func (r *reader) attach(ctx context.Context) (preparation, error) {
 // isOwedOldRows reports whether the cursor would begin with a snapshot of a result that has lagged for a while,
 // or that was stored before this replica started and has not been found current since.
 func (r *reader) isOwedOldRows(attachment feed.Attachment) bool {
-	lags := attachment == feed.Lagging || r.cursor.Behind()
+	lags := attachment == feed.Lagging || r.cursor.Lags()
 	lateSince := r.cursor.LateSince()
 	return r.cursor.IsOwedRows() && (lags && time.Since(lateSince) > 2*r.engine.config.PollInterval || lateSince.Before(r.engine.openedAt))
 }

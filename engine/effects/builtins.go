@@ -5,6 +5,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -29,7 +30,7 @@ var (
 	roles  = sqltext.NameSet("current_user getpgusername")
 	logins = sqltext.NameSet("session_user system_user")
 	// connections tell of the service's own, whoever the query runs for.
-	connections = sqltext.NameSet("pg_backend_pid pg_client_encoding inet_client_addr inet_client_port")
+	connections = sqltext.NameSet("pg_backend_pid pg_client_encoding inet_client_addr inet_client_port inet_server_addr inet_server_port")
 	// privileges test those of the current role, unless they are given another.
 	privileges = regexp.MustCompile(`^(has_\w+_privilege|pg_has_role|row_security_active|current_schemas?)$`)
 	// populators read JSON text as the fields of a row.
@@ -73,6 +74,9 @@ func (w *walk) callBuiltIn(f *Function, site callSite, in scope) flow {
 	case changing[name], changingFamilies.MatchString(name):
 		if privileges.MatchString(name) {
 			w.readRole(in)
+		}
+		if strings.HasPrefix(name, "current_schema") {
+			w.noteIfOverridden("search_path", in)
 		}
 		if connections[name] {
 			w.readConnection(in)

@@ -1,6 +1,10 @@
 package effects
 
-import "github.com/pgreactive/pgreactive/engine/effects/nodetree"
+import (
+	"slices"
+
+	"github.com/pgreactive/pgreactive/engine/effects/nodetree"
+)
 
 // The types in this file are what the statements in sql/ select.
 
@@ -63,7 +67,6 @@ type Function struct {
 	// Overloaded is true if another function in its schema has its name.
 	Overloaded bool   `json:"overloaded"`
 	Immutable  bool   `json:"immutable"`
-	Strict     bool   `json:"strict"`
 	Language   string `json:"language"`
 	// Library holds a function in C.
 	Library string `json:"library"`
@@ -84,6 +87,8 @@ type Function struct {
 	// Tree is a body that PostgreSQL resolved when it was created. Source is any other in SQL or PL/pgSQL.
 	Tree   *nodetree.Node `json:"tree"`
 	Source string         `json:"source"`
+	// Digest changes with anything in its definition that can change what it returns.
+	Digest int64 `json:"digest"`
 	// Parts are the functions of which an aggregate is made.
 	Parts []uint32 `json:"parts"`
 }
@@ -133,6 +138,18 @@ type meanings struct {
 	Types     []uint32 `json:"types"`
 	// AmbiguousType is true if another search path could find a type or table of another form.
 	AmbiguousType bool `json:"ambiguous_type"`
+}
+
+// displace reports whether they have users' objects in place of, or in another order than, what the name otherwise means.
+func (m *meanings) displace(usual *meanings) bool {
+	ofUsers := func(m *meanings) []uint32 {
+		return slices.DeleteFunc(m.all(), func(oid uint32) bool { return oid < firstUserOID })
+	}
+	return len(usual.all()) > 0 && len(ofUsers(m)) > 0 && !slices.Equal(ofUsers(m), ofUsers(usual))
+}
+
+func (m *meanings) all() []uint32 {
+	return slices.Concat(m.Relations, m.Functions, m.Operators, m.Types)
 }
 
 // database holds what concerns no one object.

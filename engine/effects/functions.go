@@ -44,7 +44,6 @@ func (w *walk) useFunction(oid uint32, in scope) {
 func (w *walk) useDefault(f *Function, value *nodetree.Node, in scope) {
 	in.inText, in.function = false, f
 	w.once(value, in, func() flow {
-		w.noteAccessRule(f.Defaults.Source)
 		w.reveal(w.node(value, in, 0), in)
 		return nil
 	})
@@ -52,6 +51,9 @@ func (w *walk) useDefault(f *Function, value *nodetree.Node, in scope) {
 
 func (w *walk) noteCall(f *Function, in scope) {
 	w.rest(FunctionClass.Of(f.OID))
+	if !f.BuiltIn() {
+		w.noteAccessRule(f.OID, f.Digest)
+	}
 	if in.storedIn != "" {
 		return
 	}
@@ -110,6 +112,7 @@ func (in scope) within(f *Function) scope {
 	}
 	if path, pinned := f.Sets["search_path"]; pinned {
 		in.path = path
+		in.overridden = strings.ReplaceAll(in.overridden, overriddenPath, "")
 	}
 	if in.policyOf == "" { // a policy's own helpers may set what they like
 		in.overridden = withSettings(in.overridden, f)
@@ -121,6 +124,8 @@ func (in scope) within(f *Function) scope {
 	in.function, in.inText = f, false
 	return in
 }
+
+const overriddenPath = "[search_path]"
 
 // withSettings adds the settings that a function sets to a scope's list.
 func withSettings(list string, f *Function) string {
@@ -164,11 +169,10 @@ func (w *walk) followFunction(f *Function, site callSite, caller scope) flow {
 // readBody has PostgreSQL resolve a body in SQL. Where it cannot, and in PL/pgSQL, the body's words must do.
 func (w *walk) readBody(f *Function, in scope) flow {
 	w.useCasts(in, func(c cast) bool { return !c.Explicit }) // of the value that it returns
-	w.noteAccessRule(f.OID, f.Definer, f.Strict, f.Immutable, f.Sets, f.Source)
 	if f.Tree != nil {
-		w.noteAccessRule(f.Tree.Source)
 		return w.node(f.Tree, in, 0)
 	}
+	w.noteSteeredNames(f, in)
 	if w.catalog.body(f).MovingTime && in.storedIn == "" {
 		w.readClock(in, "has a constant such as 'now'")
 		addOnce(&w.answer.Folded, f.String()+" has a constant such as 'now', which a plan can keep; call now()")
@@ -184,6 +188,27 @@ func (w *walk) readBody(f *Function, in scope) flow {
 	}
 	w.readWords(f, in)
 	return nil
+}
+
+// noteSteeredNames notes a policy's helper whose names mean something else under the path of a function that the query calls.
+func (w *walk) noteSteeredNames(f *Function, in scope) {
+	if in.policyOf == "" || !strings.Contains(in.overridden, overriddenPath) {
+		return
+	}
+	body, direct := w.catalog.body(f), in
+	direct.path = w.root.SearchPath
+	names := slices.Concat(body.Types, body.Operators)
+	for _, mention := range body.Relations {
+		names = append(names, mention.Name)
+	}
+	for _, call := range body.Calls {
+		names = append(names, call.Name)
+	}
+	for _, name := range names {
+		if w.catalog.meanings(name, in).displace(w.catalog.meanings(name, direct)) {
+			w.bypassByPolicy(in, "calls "+f.String()+", in which a function's SET search_path changes what "+name.Name+" means; give it a SET search_path of its own")
+		}
+	}
 }
 
 func (w *walk) useCasts(in scope, applies func(cast) bool) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+
+	"github.com/pgreactive/pgreactive/engine/sqltext"
 )
 
 // readSetting returns the claims, if the setting holds them. A name that is computed is empty.
@@ -13,9 +15,7 @@ func (w *walk) readSetting(name string, required bool, in scope) flow {
 	}
 	w.readIdentity(in)
 	name = strings.ToLower(name)
-	if in.overridden != "" && (name == "" || strings.Contains(in.overridden, "["+name+"]")) {
-		w.bypassByPolicy(in, "reads a setting that a function's SET clause has changed; remove that SET")
-	}
+	w.noteIfOverridden(name, in)
 	switch name {
 	case "":
 		w.answer.AnySetting = true
@@ -27,11 +27,25 @@ func (w *walk) readSetting(name string, required bool, in scope) flow {
 		w.readLogin(in)
 	default:
 		w.noteSetting(name, required, in)
+		if !strings.Contains(name, ".") && !sharedSettings[name] {
+			w.readConnection(in)
+		}
 	}
 	if name == ClaimsSetting {
 		return allClaims
 	}
 	return nil
+}
+
+// sharedSettings are the built-in ones that a user's own session would have as the service's does. The others, such as
+// application_name and transaction_read_only, tell of the service's connection.
+var sharedSettings = sqltext.NameSet(`timezone search_path default_text_search_config lc_collate lc_ctype lc_monetary lc_numeric lc_time
+	server_version server_version_num server_encoding cluster_name`)
+
+func (w *walk) noteIfOverridden(name string, in scope) {
+	if in.overridden != "" && (name == "" || strings.Contains(in.overridden, "["+name+"]")) {
+		w.bypassByPolicy(in, "reads a setting that a function's SET clause has changed; remove that SET")
+	}
 }
 
 func (w *walk) noteSetting(name string, required bool, in scope) {
@@ -48,6 +62,7 @@ func (w *walk) noteSetting(name string, required bool, in scope) {
 func (w *walk) noteImplicitSetting(name string, in scope) {
 	if in.storedIn == "" {
 		w.readState(in)
+		w.noteIfOverridden(name, in)
 		w.setting(name)
 	}
 }

@@ -135,8 +135,8 @@ func (w *walk) followPolicies(table *Relation, in scope) {
 	if in.policyOf == "" {
 		in.policyOf, in.policyUser, in.borrowedPolicy = table.Name, in.user, in.reader != w.root.Role || in.user != w.root.Role
 	}
-	for _, policy := range table.Policies {
-		w.noteAccessRule(table.OID, in.reader, policy.Source)
+	for place, policy := range table.Policies {
+		w.noteAccessRule(table.OID, in.reader, place, policy.Source)
 		w.noteColumns(w.reads[table.OID], outerColumns(policy, 0), in)
 		w.reveal(w.node(policy, in, 0), in)
 	}

@@ -31,8 +31,9 @@ const (
 	selectCommand  = 1
 	scalarSubquery = 4
 	// lastClockKeyword is LOCALTIMESTAMP(n). The SQL value functions after it name the role, the database or the schema.
-	lastClockKeyword   = 8
-	sessionUserKeyword = 12
+	lastClockKeyword     = 8
+	sessionUserKeyword   = 12
+	currentSchemaKeyword = 14
 	// firstSelectedColumn is where a bitmap of columns has the whole row. The system columns come before it.
 	firstSelectedColumn = 7
 )
@@ -161,6 +162,9 @@ func (t *treeWalk) keyword(node *nodetree.Node) {
 		t.readNow(t.in, "reads the clock")
 	case keyword == sessionUserKeyword:
 		t.readLogin(t.in)
+	case keyword == currentSchemaKeyword:
+		t.noteIfOverridden("search_path", t.in)
+		t.readRole(t.in)
 	default:
 		t.readRole(t.in)
 	}

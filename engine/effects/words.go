@@ -80,6 +80,9 @@ func (w *walk) readKeywords(body *sqltext.Body, in scope) {
 	if slices.ContainsFunc(roleKeywords, has) {
 		w.readRole(in)
 	}
+	if has("current_schema") {
+		w.noteIfOverridden("search_path", in)
+	}
 	if slices.ContainsFunc(loginKeywords, has) {
 		w.readLogin(in)
 	}

@@ -159,11 +159,11 @@ func (c *Cursor) LateSince() time.Time {
 	return c.feed.AsOf()
 }
 
-// Behind reports whether the leader has said that the cursor's result lags.
-func (c *Cursor) Behind() bool {
+// Lags reports whether a change has reached the cursor's result and is not in it yet, or the leader has said that it lags.
+func (c *Cursor) Lags() bool {
 	c.feed.mutex.RLock()
 	defer c.feed.mutex.RUnlock()
-	return !c.behindSince().IsZero()
+	return c.history.spans.last().until != endless || !c.behindSince().IsZero()
 }
 
 // IsOwedRows reports whether a snapshot comes before the cursor's next delta.

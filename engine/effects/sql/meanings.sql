@@ -8,8 +8,10 @@ SELECT json_build_object(
     'relations', ARRAY(
         SELECT oid::bigint FROM pg_class WHERE relname = $4::text::name AND relnamespace = ANY (oids) AND relkind IN ('r', 'p', 'v', 'm', 'f', 'S', 't')
         ORDER BY array_position(oids, relnamespace) LIMIT 1),
-    'functions', ARRAY(SELECT oid::bigint FROM pg_proc WHERE proname = $4::text::name AND pronamespace = ANY (oids) AND prokind <> 'p' ORDER BY oid),
-    'operators', ARRAY(SELECT oid::bigint FROM pg_operator WHERE oprname = $4::text::name AND oprnamespace = ANY (oids) AND oid >= 16384 AND oprcode <> 0 ORDER BY oid),
-    'types', ARRAY(SELECT oid::bigint FROM pg_type WHERE typname = $4::text::name AND typnamespace = ANY (oids) ORDER BY oid),
+    'functions', ARRAY(SELECT oid::bigint FROM pg_proc WHERE proname = $4::text::name AND pronamespace = ANY (oids) AND prokind <> 'p'
+                       ORDER BY array_position(oids, pronamespace), oid),
+    'operators', ARRAY(SELECT oid::bigint FROM pg_operator WHERE oprname = $4::text::name AND oprnamespace = ANY (oids) AND oid >= 16384 AND oprcode <> 0
+                       ORDER BY array_position(oids, oprnamespace), oid),
+    'types', ARRAY(SELECT oid::bigint FROM pg_type WHERE typname = $4::text::name AND typnamespace = ANY (oids) ORDER BY array_position(oids, typnamespace)),
     'ambiguous_type', $1::text = '' AND pgr.ambiguous_types(ARRAY[$4::text::name]) <> '{}')
 FROM schemas

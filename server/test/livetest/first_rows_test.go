@@ -28,23 +28,42 @@ func TestRowsStoredBeforeAPolicyCannotBeHadByResuming(t *testing.T) {
 	}
 }
 
-func TestRowsThatAStrictHelperHidesCannotBeHadByResuming(t *testing.T) {
-	t.Parallel()
-	db := testkit.NewDatabase(t)
-	role := db.NewRole()
-	db.Exec(`CREATE TABLE doc AS SELECT 'open' AS body, NULL::int AS team; ALTER TABLE doc ENABLE ROW LEVEL SECURITY; GRANT SELECT ON doc TO PUBLIC;
-		CREATE FUNCTION shared(team int) RETURNS boolean LANGUAGE sql STABLE AS 'SELECT team IS NULL'; CREATE POLICY p ON doc USING (shared(team))`)
-	running := testkit.Serve(t, db, testkit.WithTokens)
-	running.Define(&pb.SubscribeRequest{QueryId: "q", Query: "SELECT body FROM doc", Public: true, Role: role})
-	user := running.As(claims{"sub": "ann"})
-	current, late := user.Follow("q"), user.Follow("q")
-	late.Close()
-	db.Exec("UPDATE doc SET body = 'classified'")
-	current.Sync()
-	db.Exec("ALTER FUNCTION shared STRICT")
-	current.Sync()
-	late.ResumeOn(user)
-	if events := fmt.Sprint(late.Sync()); strings.Contains(events, "classified") {
-		t.Errorf("resuming gave %s", events)
+func TestRowsThatAMigrationHidesCannotBeHadByResuming(t *testing.T) {
+	const flag = "CREATE OR REPLACE FUNCTION %s() RETURNS boolean LANGUAGE sql STABLE RETURN %t"
+	const aggregate = "CREATE OR REPLACE AGGREGATE any_of(boolean) (SFUNC = boolor_statefunc, STYPE = boolean, INITCOND = '%t')"
+	const restriction = "CREATE POLICY %s ON note AS RESTRICTIVE USING (%t)"
+	for name, c := range map[string]struct {
+		policy, migration string
+		setup             []string
+	}{
+		"strict": {"shared(NULL)", "ALTER FUNCTION shared STRICT",
+			[]string{"CREATE FUNCTION shared(team int) RETURNS boolean LANGUAGE sql STABLE AS 'SELECT team IS NULL'"}},
+		"aggregate": {"(SELECT any_of(false))", fmt.Sprintf(aggregate, false), []string{fmt.Sprintf(aggregate, true)}},
+		"the body of another function": {"a() AND b() OR c()", fmt.Sprintf(flag, "a", false),
+			[]string{fmt.Sprintf(flag, "a", true), fmt.Sprintf(flag, "b", true), fmt.Sprintf(flag, "c", false)}},
+		"the condition of another policy": {"true", "ALTER POLICY must ON note USING (false)",
+			[]string{fmt.Sprintf(restriction, "must", true), "CREATE POLICY none ON note USING (false)"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			db, running, role := securedNotes(t, "", "true")
+			for _, statement := range c.setup {
+				db.Exec(statement)
+			}
+			db.Exec("ALTER POLICY own ON note USING (" + c.policy + ")")
+			running.Define(&pb.SubscribeRequest{QueryId: "q", Query: "SELECT owner FROM note", Public: true, Role: role})
+			user := running.As(claims{"sub": "ann"})
+			current, late := user.Follow("q"), user.Follow("q")
+			late.Close()
+			db.Exec("UPDATE note SET owner = 'classified' WHERE id = 1; DELETE FROM note WHERE id = 2")
+			current.Sync()
+			wantRows(t, current, `"classified"`)
+			db.Exec(c.migration)
+			current.Sync()
+			wantRows(t, current)
+			late.ResumeOn(user)
+			if events := fmt.Sprint(late.Sync()); strings.Contains(events, "classified") {
+				t.Errorf("resuming gave %s", events)
+			}
+		})
 	}
 }

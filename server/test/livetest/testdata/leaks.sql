@@ -198,6 +198,43 @@ CREATE POLICY office ON pay USING (inet_client_addr() << '127.0.0.0/8');
 -- query
 TABLE pay
 
+-- case: policy-judges-the-services-end-of-the-connection refused
+CREATE TABLE pay (owner text); ALTER TABLE pay ENABLE ROW LEVEL SECURITY; CREATE POLICY local ON pay USING (inet_server_addr() IS NULL);
+-- query
+TABLE pay
+
+-- case: policy-judges-the-services-transaction refused
+CREATE TABLE pay (owner text); ALTER TABLE pay ENABLE ROW LEVEL SECURITY;
+CREATE POLICY reports ON pay USING (current_setting('transaction_read_only')::boolean);
+-- query
+TABLE pay
+
+-- case: function-sets-the-schema-that-a-policy-reads refused
+CREATE SCHEMA other; GRANT USAGE ON SCHEMA other TO PUBLIC;
+CREATE TABLE pay (tenant name); ALTER TABLE pay ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON pay USING (tenant = current_schema);
+CREATE FUNCTION all_pay() RETURNS SETOF pay LANGUAGE sql STABLE SET search_path = other, public AS 'TABLE pay';
+-- query
+SELECT * FROM all_pay()
+
+-- case: function-sets-the-path-of-a-policys-helper refused
+CREATE SCHEMA other; GRANT USAGE ON SCHEMA other TO PUBLIC; CREATE TABLE member (org int); CREATE TABLE other.member (org int); GRANT SELECT ON other.member TO PUBLIC;
+CREATE FUNCTION orgs() RETURNS SETOF int LANGUAGE sql STABLE AS 'SELECT org FROM member';
+CREATE TABLE pay (org int); ALTER TABLE pay ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON pay USING (org IN (SELECT orgs()));
+CREATE FUNCTION all_pay() RETURNS SETOF pay LANGUAGE sql STABLE SET search_path = other, public AS 'TABLE pay';
+-- query
+SELECT * FROM all_pay()
+
+-- case: function-sets-a-path-that-changes-no-name-of-a-policys-helper users
+CREATE SCHEMA other; GRANT USAGE ON SCHEMA other TO PUBLIC; CREATE TABLE member (who text, org int); INSERT INTO member VALUES ('ann', 1);
+CREATE FUNCTION orgs() RETURNS SETOF int LANGUAGE sql STABLE
+AS $$SELECT org FROM member WHERE who = current_setting('request.jwt.claims')::jsonb ->> 'sub'$$;
+CREATE TABLE pay (org int); INSERT INTO pay VALUES (1), (2); ALTER TABLE pay ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON pay USING (org IN (SELECT orgs()));
+CREATE FUNCTION all_pay() RETURNS SETOF pay LANGUAGE sql STABLE SET search_path = other, public AS 'TABLE pay';
+-- query
+SELECT * FROM all_pay()
+-- step
+INSERT INTO member VALUES ('ann', 2)
+
 -- case: second-parent-of-a-secured-tables-child refused
 CREATE TABLE pay (salary text); ALTER TABLE pay ENABLE ROW LEVEL SECURITY;
 CREATE TABLE base (salary text); CREATE TABLE child () INHERITS (pay, base); INSERT INTO child VALUES ('classified');
@@ -213,8 +250,8 @@ SELECT * FROM bobs()
 
 -- case: function-sets-a-built-in-setting-that-a-policy-reads refused
 CREATE TABLE pay (owner text, salary text); ALTER TABLE pay ENABLE ROW LEVEL SECURITY;
-CREATE POLICY payroll ON pay USING (current_setting('application_name') = 'payroll');
-CREATE FUNCTION all_pay() RETURNS SETOF pay LANGUAGE sql STABLE SET application_name = 'payroll' AS 'TABLE pay';
+CREATE POLICY payroll ON pay USING (current_setting('TimeZone') = 'Asia/Tokyo');
+CREATE FUNCTION all_pay() RETURNS SETOF pay LANGUAGE sql STABLE SET TimeZone = 'Asia/Tokyo' AS 'TABLE pay';
 -- query
 SELECT * FROM all_pay()
 
