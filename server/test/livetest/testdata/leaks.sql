@@ -233,7 +233,7 @@ CREATE FUNCTION all_pay() RETURNS SETOF pay LANGUAGE sql STABLE SET search_path 
 -- query
 SELECT * FROM all_pay()
 -- step
-INSERT INTO member VALUES ('ann', 2)
+INSERT INTO member VALUES ('ann', 2), ('bob', 2)
 
 -- case: second-parent-of-a-secured-tables-child refused
 CREATE TABLE pay (salary text); ALTER TABLE pay ENABLE ROW LEVEL SECURITY;
