@@ -206,9 +206,10 @@ func (t trigger) defineFunction() (string, error) {
 		return "", err
 	}
 	// A writer's search_path never matches, and PostgreSQL parses a virtual column's expression by these.
+	// That expression is planned with the whole row in it.
 	var clauses string
 	if slices.Contains(t.Settings(), searchPath) {
-		clauses = "SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on"
+		clauses = "SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET debug_print_plan = off"
 	}
 	comment, err := json.Marshal(t.Layout)
 	// A role that may attach the function to a table of its own could run code as the service.

@@ -112,6 +112,10 @@ BEGIN
     {{ring}}
 END $$;
 
+-- A writer can have the plans of our INSERTs sent to it, with values that it may not read. Its writes are logged as marks.
+CREATE OR REPLACE FUNCTION pgr.prints_plans() RETURNS boolean LANGUAGE sql STABLE
+RETURN current_setting('debug_print_plan') = 'on';
+
 -- Logs an entry of a heading, the old record and the new one, or a mark if there is none or it would be toasted.
 -- It returns NULL, for the trigger to return.
 -- The bulk setting is turned on when the transaction has logged too much.
@@ -120,7 +124,7 @@ LANGUAGE plpgsql AS $$
 BEGIN
     IF entry[2] OPERATOR(pg_catalog.=) entry[3] THEN
         INSERT INTO pgr.changes VALUES (pg_catalog.pg_current_xact_id(), {{unchanged_entry}}, relation, entry[1:1]);
-    ELSIF pg_catalog.pg_column_size(entry) OPERATOR(pg_catalog.<=) {{max_entry_bytes}} THEN
+    ELSIF pg_catalog.pg_column_size(entry) OPERATOR(pg_catalog.<=) {{max_entry_bytes}} AND NOT pgr.prints_plans() THEN
         INSERT INTO pgr.changes VALUES (pg_catalog.pg_current_xact_id(), {{rows_entry}}, relation, entry);
         {{ring}}
     ELSE
@@ -166,7 +170,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     bytes integer := pg_catalog.pg_column_size(added);
 BEGIN
-    IF heading IS NULL OR bytes OPERATOR(pg_catalog.>) 4194304 THEN
+    IF heading IS NULL OR bytes OPERATOR(pg_catalog.>) 4194304 OR pgr.prints_plans() THEN
         PERFORM pgr.mark(relation, marked_setting);
         RETURN;
     ELSIF added[1] IS NULL THEN

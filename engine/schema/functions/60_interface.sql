@@ -85,6 +85,18 @@ BEGIN
         '%L has no stored result yet; check that it is committed, that the service is running, and that pgreactive list shows no error', id);
 END $$;
 
+-- Raises an error that the leader has stored. Given NULL it does nothing.
+CREATE OR REPLACE FUNCTION pgr.raise_failure(error jsonb) RETURNS void LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM pgr.refuse('QUERY_FAILED', 'the query is failing: ' || CASE WHEN pgr.caller_is_admin() THEN error ->> 'message'
+        ELSE concat('only an admin may read the message', ' of SQLSTATE ' || (error ->> 'sqlstate')) END); -- it can quote others' rows
+END $$;
+
+-- Why the leader cannot compile a version of a definition, or NULL.
+CREATE OR REPLACE FUNCTION pgr.compile_error(version bigint) RETURNS jsonb LANGUAGE sql STABLE
+RETURN (SELECT pgr.event_body(body_id, body)::jsonb #> '{subscription,error}' FROM pgr.events
+        WHERE gen = -compile_error.version AND kind = 'described' ORDER BY id DESC LIMIT 1);
+
 -- Waits for the leader's first result. Volatile, so that under READ COMMITTED each statement sees later commits.
 CREATE OR REPLACE FUNCTION pgr.await_result(definition pgr.definitions) RETURNS jsonb
 LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
@@ -93,6 +105,7 @@ DECLARE
     may_come boolean := current_setting('transaction_isolation') = 'read committed' AND definition.subscribed_at < transaction_timestamp();
 BEGIN
     WHILE NOT EXISTS (SELECT FROM pgr.events WHERE version = definition.version) LOOP
+        PERFORM pgr.raise_failure(pgr.compile_error(definition.version));
         IF NOT may_come OR clock_timestamp() > deadline THEN
             PERFORM pgr.raise_no_result(definition.query_id);
         END IF;
@@ -129,6 +142,7 @@ BEGIN
         head := pgr.event_body(base.body_id, base.body)::jsonb -> 'head';
         columns := head -> 'columns';
     ELSE
+        PERFORM pgr.raise_failure(pgr.compile_error(definition.version));
         SELECT s.id, 0, 0, s.id, s.columns, s.row_count IS NULL
         INTO base.gen, base.seq, base.id, base.snapshot, columns, is_private_first_result
         FROM pgr.snapshots s WHERE s.id = definition.version AND piece = 0;
@@ -141,11 +155,9 @@ BEGIN
     SELECT coalesce(max(seq), 0), coalesce(array_agg(pgr.event_body(body_id, body) ORDER BY id) FILTER (WHERE kind = 'delta'), '{}'),
            (array_agg(pgr.event_body(body_id, body) ORDER BY id DESC) FILTER (WHERE kind IN ('status', 'snapshot')))[1]::jsonb -> 'status'
     INTO last_seq, deltas, status FROM pgr.events WHERE gen = base.gen AND id >= base.id;
-    IF status ? 'error' THEN
-        PERFORM pgr.refuse('QUERY_FAILED', 'the query is failing: ' || CASE WHEN pgr.caller_is_admin() THEN status #>> '{error,message}'
-            ELSE concat('only an admin may read the message', ' of SQLSTATE ' || (status #>> '{error,sqlstate}')) END); -- it can quote others' rows
+    PERFORM pgr.raise_failure(status -> 'error');
     -- A private first result was not stored. No delta follows it, so a fresh run can take its place.
-    ELSIF definition.mode = 'notify' OR is_private_first_result THEN
+    IF definition.mode = 'notify' OR is_private_first_result THEN
         SELECT * INTO columns, rows FROM pgr.run(pgr.one_statement(definition.query, definition.search_path), definition.search_path, true);
     ELSE
         rows := pgr.replay(base.snapshot, deltas, head @> '{"ordered": true}');

@@ -67,3 +67,12 @@ func TestRowsThatAMigrationHidesCannotBeHadByResuming(t *testing.T) {
 		})
 	}
 }
+
+func TestFirstRowsDoNotOutliveTheirQuery(t *testing.T) {
+	db, running, _ := sqlScene(t, simpleTable)
+	running.Stop()
+	db.Exec("SELECT pgr.subscribe('q', 'SELECT v FROM t'); ALTER TABLE t DROP v")
+	_, err := testkit.Serve(t, db).FetchAll("q")
+	wantReason(t, err, "QUERY_FAILED")
+	wantSQLState(t, db.Connect(), "22023", `column "v" does not exist`, "SELECT pgr.fetch('q')")
+}

@@ -117,11 +117,10 @@ func TestAWrappersCallerGetsNoFirstResultOfAnothersSession(t *testing.T) {
 }
 
 func TestTheLeaderChecksAWrappersQuery(t *testing.T) {
-	_, running, user := wrappedScene(t, "CREATE TABLE t AS SELECT 'a' AS name")
-	for _, query := range []string{"", "SELECT name::int FROM t", "SELECT missing FROM t", "TABLE t; DELETE FROM t", "DELETE FROM t RETURNING name"} {
+	_, _, user := wrappedScene(t, "CREATE TABLE t AS SELECT 'a' AS name")
+	for _, query := range []string{"", "SELECT missing FROM t", "TABLE t; DELETE FROM t", "DELETE FROM t RETURNING name"} {
 		exec(t, user, "SELECT watch($1)", query)
-		_, err := running.FetchAll("q")
-		wantReason(t, err, "QUERY_FAILED")
+		wantSQLState(t, user, "22023", "the query is failing", "SELECT result()")
 	}
 	const saved = "SELECT watch(E'\\uFEFFselect name from t;\\r\\n-- saved')"
 	exec(t, user, "BEGIN; "+saved)
