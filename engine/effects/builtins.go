@@ -60,7 +60,9 @@ func (w *walk) callBuiltIn(f *Function, site callSite, in scope) flow {
 		w.searchText(!f.Immutable, in)
 	case takesTodaysOffset(f):
 		w.readClock(in, "gives a time of day a zone, whose offset depends on the date")
-	case f.Immutable, repeatable[name], repeatableFamilies.MatchString(name):
+	case f.Immutable:
+	case repeatable[name], repeatableFamilies.MatchString(name):
+		w.noteIfOverridden("timezone", in)
 	case nows[name]:
 		w.readNow(in, "calls "+name+"()")
 	case clocks[name]:

@@ -1,10 +1,6 @@
 package effects
 
-import (
-	"slices"
-
-	"github.com/pgreactive/pgreactive/engine/effects/nodetree"
-)
+import "github.com/pgreactive/pgreactive/engine/effects/nodetree"
 
 // The types in this file are what the statements in sql/ select.
 
@@ -138,18 +134,6 @@ type meanings struct {
 	Types     []uint32 `json:"types"`
 	// AmbiguousType is true if another search path could find a type or table of another form.
 	AmbiguousType bool `json:"ambiguous_type"`
-}
-
-// displace reports whether they have users' objects in place of, or in another order than, what the name otherwise means.
-func (m *meanings) displace(usual *meanings) bool {
-	ofUsers := func(m *meanings) []uint32 {
-		return slices.DeleteFunc(m.all(), func(oid uint32) bool { return oid < firstUserOID })
-	}
-	return len(usual.all()) > 0 && len(ofUsers(m)) > 0 && !slices.Equal(ofUsers(m), ofUsers(usual))
-}
-
-func (m *meanings) all() []uint32 {
-	return slices.Concat(m.Relations, m.Functions, m.Operators, m.Types)
 }
 
 // database holds what concerns no one object.

@@ -125,8 +125,6 @@ func (in scope) within(f *Function) scope {
 	return in
 }
 
-const overriddenPath = "[search_path]"
-
 // withSettings adds the settings that a function sets to a scope's list.
 func withSettings(list string, f *Function) string {
 	for _, name := range slices.Sorted(maps.Keys(f.Sets)) {
@@ -172,7 +170,6 @@ func (w *walk) readBody(f *Function, in scope) flow {
 	if f.Tree != nil {
 		return w.node(f.Tree, in, 0)
 	}
-	w.noteSteeredNames(f, in)
 	if w.catalog.body(f).MovingTime && in.storedIn == "" {
 		w.readClock(in, "has a constant such as 'now'")
 		addOnce(&w.answer.Folded, f.String()+" has a constant such as 'now', which a plan can keep; call now()")
@@ -183,32 +180,13 @@ func (w *walk) readBody(f *Function, in scope) flow {
 			return nil
 		}
 		if resolved.Tree != nil {
+			w.noteSteeredTree(f, statements, resolved, in)
 			return w.node(resolved.Tree, in, 0)
 		}
 	}
 	w.readWords(f, in)
+	w.noteSteeredWords(f, in)
 	return nil
-}
-
-// noteSteeredNames notes a policy's helper whose names mean something else under the path of a function that the query calls.
-func (w *walk) noteSteeredNames(f *Function, in scope) {
-	if in.policyOf == "" || !strings.Contains(in.overridden, overriddenPath) {
-		return
-	}
-	body, direct := w.catalog.body(f), in
-	direct.path = w.root.SearchPath
-	names := slices.Concat(body.Types, body.Operators)
-	for _, mention := range body.Relations {
-		names = append(names, mention.Name)
-	}
-	for _, call := range body.Calls {
-		names = append(names, call.Name)
-	}
-	for _, name := range names {
-		if w.catalog.meanings(name, in).displace(w.catalog.meanings(name, direct)) {
-			w.bypassByPolicy(in, "calls "+f.String()+", in which a function's SET search_path changes what "+name.Name+" means; give it a SET search_path of its own")
-		}
-	}
 }
 
 func (w *walk) useCasts(in scope, applies func(cast) bool) {

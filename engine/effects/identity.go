@@ -42,12 +42,6 @@ func (w *walk) readSetting(name string, required bool, in scope) flow {
 var sharedSettings = sqltext.NameSet(`timezone search_path default_text_search_config lc_collate lc_ctype lc_monetary lc_numeric lc_time
 	server_version server_version_num server_encoding cluster_name`)
 
-func (w *walk) noteIfOverridden(name string, in scope) {
-	if in.overridden != "" && (name == "" || strings.Contains(in.overridden, "["+name+"]")) {
-		w.bypassByPolicy(in, "reads a setting that a function's SET clause has changed; remove that SET")
-	}
-}
-
 func (w *walk) noteSetting(name string, required bool, in scope) {
 	setting := w.setting(name)
 	setting.Named = true

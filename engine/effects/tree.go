@@ -159,6 +159,7 @@ func (t *treeWalk) rangeEntry(entry *nodetree.Node) {
 func (t *treeWalk) keyword(node *nodetree.Node) {
 	switch keyword := node.Number("op"); {
 	case keyword <= lastClockKeyword:
+		t.noteIfOverridden("timezone", t.in)
 		t.readNow(t.in, "reads the clock")
 	case keyword == sessionUserKeyword:
 		t.readLogin(t.in)

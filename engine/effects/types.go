@@ -94,7 +94,15 @@ func (w *walk) checkType(typ uint32, in scope) {
 	if typ < firstUserOID {
 		return
 	}
-	in.inText, in.inCheck, in.immutable = false, true, nil
+	in.inText = false
+	if in.immutable != nil { // the constraint's outcome is kept with the value of that function
+		w.readChecks(typ, in)
+	}
+	in.inCheck, in.immutable = true, nil
+	w.readChecks(typ, in)
+}
+
+func (w *walk) readChecks(typ uint32, in scope) {
 	if known := w.catalog.userType(typ); known != nil {
 		w.once(known, in, func() flow {
 			for _, check := range known.Checks {

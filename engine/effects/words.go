@@ -75,6 +75,7 @@ func (w *walk) noteDeclared(f *Function, body *sqltext.Body, in scope) {
 func (w *walk) readKeywords(body *sqltext.Body, in scope) {
 	has := func(word string) bool { return body.Words[word] }
 	if slices.ContainsFunc(clockKeywords, has) {
+		w.noteIfOverridden("timezone", in)
 		w.readClock(in, "reads the clock")
 	}
 	if slices.ContainsFunc(roleKeywords, has) {

@@ -219,3 +219,20 @@ func TestATokenThatIsNotUnicodeIsNobodyElses(t *testing.T) {
 		}
 	}
 }
+
+func TestAnImmutableHelperKeepsNoCallersOutcomeOfADomainsConstraint(t *testing.T) {
+	db, running, role := securedNotes(t, `
+		CREATE DOMAIN caller AS text CHECK (VALUE = current_setting('request.jwt.claims', true)::jsonb ->> 'sub');
+		CREATE FUNCTION is_caller(who text) RETURNS boolean LANGUAGE plpgsql IMMUTABLE
+		AS 'BEGIN PERFORM who::public.caller; RETURN true; EXCEPTION WHEN check_violation THEN RETURN false; END'`, "is_caller('ann')")
+	const query = "SELECT id, owner FROM note"
+	running.Define(&pb.SubscribeRequest{QueryId: "q", Query: query, Public: true, Role: role})
+	for _, user := range []string{"ann", "bob"} {
+		live := running.As(claims{"sub": user}).Follow("q")
+		for range 4 {
+			db.Exec("INSERT INTO note SELECT max(id) + 1, 'ann' FROM note")
+			live.Sync()
+		}
+		live.Expect(newSession(t, db), testkit.Query{SQL: query, Role: role, Claims: claims{"sub": user}})
+	}
+}

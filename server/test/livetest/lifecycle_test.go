@@ -216,8 +216,8 @@ func TestIdenticalSubscriptionsShareALargeChange(t *testing.T) {
 
 func TestSubscribingAgainRunsOnlyAQueryThatIsFailing(t *testing.T) {
 	s := newScene(t, simpleTable+`CREATE FUNCTION gated(v int) RETURNS int IMMUTABLE LANGUAGE plpgsql
-		AS 'BEGIN RETURN v / pg_try_advisory_xact_lock_shared(1)::int; END'`, "SELECT id, gated(v) FROM t")
-	s.awaitStrategy(pb.Strategy_STRATEGY_INCREMENTAL)
+		AS 'BEGIN RETURN v / pg_try_advisory_xact_lock_shared(1)::int; END'`, "SELECT id, gated(v) FROM t",
+		func(config *server.Config) { config.Engine.PollInterval = 5 * time.Second }) // a poll would fail too
 	s.write("UPDATE t SET v = v + 1")                // so that no run from the start is still to come
 	hold(t, s.db, "SELECT pg_advisory_xact_lock(1)") // from now on, every run fails
 	s.server.Register("q", s.query.SQL)

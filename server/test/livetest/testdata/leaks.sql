@@ -235,6 +235,40 @@ SELECT * FROM all_pay()
 -- step
 INSERT INTO member VALUES ('ann', 2), ('bob', 2)
 
+-- case: function-sets-a-path-that-takes-an-operator-from-a-policys-helper refused
+CREATE EXTENSION citext; CREATE TABLE blocked (who citext); INSERT INTO blocked VALUES ('ANN');
+CREATE FUNCTION is_blocked() RETURNS boolean LANGUAGE sql STABLE
+AS $$SELECT EXISTS (SELECT FROM public.blocked WHERE who = (current_setting('request.jwt.claims')::jsonb ->> 'sub')::public.citext)$$;
+CREATE TABLE pay (id int); ALTER TABLE pay ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON pay USING (NOT is_blocked());
+CREATE FUNCTION all_pay() RETURNS SETOF int LANGUAGE sql STABLE SET search_path = '' AS 'TABLE public.pay';
+-- query
+SELECT all_pay()
+
+-- case: function-sets-a-path-that-takes-an-operator-from-a-plpgsql-helper refused
+CREATE EXTENSION citext; CREATE TABLE blocked (who citext); INSERT INTO blocked VALUES ('ANN');
+CREATE FUNCTION is_blocked() RETURNS boolean LANGUAGE plpgsql STABLE
+AS $$BEGIN RETURN EXISTS (SELECT FROM public.blocked WHERE who = (current_setting('request.jwt.claims')::jsonb ->> 'sub')::public.citext); END$$;
+CREATE TABLE pay (id int); ALTER TABLE pay ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON pay USING (NOT is_blocked());
+CREATE FUNCTION all_pay() RETURNS SETOF int LANGUAGE sql STABLE SET search_path = '' AS 'TABLE public.pay';
+-- query
+SELECT all_pay()
+
+-- case: function-sets-a-path-without-operators-that-no-helper-needs users
+CREATE EXTENSION citext; CREATE EXTENSION hstore;
+CREATE FUNCTION me() RETURNS text LANGUAGE sql STABLE AS $$SELECT nullif(current_setting('request.jwt.claims')::jsonb ->> 'sub', '')$$;
+CREATE TABLE pay (owner citext); INSERT INTO pay VALUES ('ann'); ALTER TABLE pay ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON pay USING (owner = me());
+CREATE FUNCTION all_pay() RETURNS SETOF citext LANGUAGE sql STABLE SET search_path = '' AS 'TABLE public.pay';
+-- query
+SELECT all_pay()
+-- step
+INSERT INTO pay VALUES ('ann'), ('bob')
+
+-- case: function-sets-the-zone-in-which-a-policy-tells-the-day refused
+CREATE TABLE pay (at timestamptz); ALTER TABLE pay ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON pay USING (at::date < '2020-01-01');
+CREATE FUNCTION all_pay() RETURNS SETOF pay LANGUAGE sql STABLE SET timezone = 'Pacific/Honolulu' AS 'TABLE pay';
+-- query
+SELECT * FROM all_pay()
+
 -- case: second-parent-of-a-secured-tables-child refused
 CREATE TABLE pay (salary text); ALTER TABLE pay ENABLE ROW LEVEL SECURITY;
 CREATE TABLE base (salary text); CREATE TABLE child () INHERITS (pay, base); INSERT INTO child VALUES ('classified');
