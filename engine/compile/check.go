@@ -75,6 +75,9 @@ func (q *Query) newCheck(objects []effects.Object) *check {
 		// The same goes for the grants of a built-in function.
 		case object.Class() == effects.FunctionClass && q.Broadcast && slices.Contains(q.answer.Executes, object.OID()):
 			others = append(others, object)
+		// A policy may go by a setting of ALTER DATABASE, and no row may be sent once that has closed it.
+		case object.Class() == effects.SettingsClass && q.answer.Secured && q.readsSessionsSettings():
+			others = append(others, object)
 		// PostgreSQL checks a membership at each read, so a publication need not.
 		case object.OnlyShadows(), object.Class() == effects.MembershipsClass:
 			namesakes = append(namesakes, object)

@@ -36,7 +36,7 @@ type Compiler struct {
 	renewing sync.Mutex
 	// settings is the fingerprint of what ALTER ROLE and ALTER DATABASE had set when the pool was last renewed.
 	settings int64
-	// variables holds the latest fingerprint of each object of effects.VariablesClass.
+	// variables holds the latest fingerprint of each object that a session keeps.
 	variables map[effects.Object]int64
 	renewals  atomic.Int64
 }
@@ -97,11 +97,11 @@ func (c *Compiler) noteSettings(query *Query) (changed bool) {
 	return c.settings != earlier
 }
 
-// noteVariables reports whether a variable of a query's functions may have another type than it had.
-// PL/pgSQL keeps the one that it first found for as long as the session lasts, even through DISCARD PLANS.
+// noteVariables reports whether a variable of a query's functions may have another type than it had, or a domain's constraint another function.
+// A session keeps the one that it first found for as long as it lasts, even through DISCARD PLANS.
 func (c *Compiler) noteVariables(query *Query) (changed bool) {
 	for object, fingerprint := range query.fingerprints {
-		if object.Class() == effects.VariablesClass {
+		if object.Class() == effects.VariablesClass || slices.Contains(query.answer.KeptBySessions, object) {
 			earlier, known := c.variables[object]
 			changed = changed || known && earlier != fingerprint
 			c.variables[object] = fingerprint

@@ -44,6 +44,8 @@ type Answer struct {
 	Unknown []string
 	// Folded gives a reason for each function whose value PostgreSQL may wrongly keep in a plan.
 	Folded []string
+	// KeptBySessions are the functions that domains' constraints call, of which a session may keep an earlier definition.
+	KeptBySessions []Object
 	// Unsafe gives a reason for each thing that could give a caller other values than a new session would, however the query is run.
 	Unsafe []string
 	// CatchesLockTimeout is true if a function that it reaches may catch that error, and go on.

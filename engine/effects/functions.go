@@ -166,6 +166,7 @@ func (w *walk) followFunction(f *Function, site callSite, caller scope) flow {
 
 // readBody has PostgreSQL resolve a body in SQL. Where it cannot, and in PL/pgSQL, the body's words must do.
 func (w *walk) readBody(f *Function, in scope) flow {
+	w.noteKeptFunction(f, in)
 	w.useCasts(in, func(c cast) bool { return !c.Explicit }) // of the value that it returns
 	if f.Tree != nil {
 		return w.node(f.Tree, in, 0)

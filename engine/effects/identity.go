@@ -101,12 +101,8 @@ func (w *walk) bypassByPolicy(in scope, fault string) {
 	}
 }
 
-// readIdentity is readState for what differs between callers. A session keeps a domain's
-// constraint with its immutable calls computed, and DISCARD PLANS does not clear that.
+// readIdentity is readState for what differs between callers.
 func (w *walk) readIdentity(in scope) {
 	w.readState(in)
-	if in.inCheck && in.immutable != nil && in.storedIn == "" {
-		addOnce(&w.answer.Unsafe, in.immutable.String()+" is declared IMMUTABLE and is called by a domain's constraint, "+
-			"so PostgreSQL would keep one caller's value of it for all; declare it STABLE")
-	}
+	w.forbidKeptValue(in)
 }

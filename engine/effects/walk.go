@@ -151,4 +151,7 @@ func (w *walk) readState(in scope) {
 	if in.immutable != nil && in.storedIn == "" {
 		addOnce(&w.answer.Folded, in.immutable.String()+" is declared IMMUTABLE, but reads more than its arguments; declare it STABLE")
 	}
+	if in.policyOf != "" {
+		w.forbidKeptValue(in)
+	}
 }

@@ -236,3 +236,19 @@ func TestAnImmutableHelperKeepsNoCallersOutcomeOfADomainsConstraint(t *testing.T
 		live.Expect(newSession(t, db), testkit.Query{SQL: query, Role: role, Claims: claims{"sub": user}})
 	}
 }
+
+func TestNoRowIsSentAfterADatabasesSettingHasClosedAPolicy(t *testing.T) {
+	const set = "DO $$BEGIN EXECUTE format('ALTER DATABASE %%I SET app.open = %s', current_database()); END$$"
+	db, running, role := securedNotes(t, fmt.Sprintf(set, "yes"), "current_setting('app.open') = 'yes'")
+	running.Define(&pb.SubscribeRequest{QueryId: "q", Query: "SELECT owner FROM note", Public: true, Role: role})
+	live := running.As(claims{"sub": "ann"}).Follow("q")
+	db.Exec("INSERT INTO note VALUES (3, 'open')")
+	live.Sync()
+	db.Exec(fmt.Sprintf(set, "no"))
+	db.Exec("INSERT INTO note VALUES (4, 'classified')")
+	for len(live.Rows) > 0 {
+		if event := fmt.Sprint(live.Next()); strings.Contains(event, "classified") {
+			t.Fatalf("the user got %s", event)
+		}
+	}
+}
