@@ -110,7 +110,7 @@ var effectsFaults = []fault{
 	{"EXECUTE reads nothing", "walk.readWords", `body.Obstacle != ""`, "false", witness{0, "q5"}},
 	{"a default argument reads nothing", "walk.useDefault", "w.node(value, in, 0)", "nil", witness{0, "q6"}},
 	{"an aggregate calls nothing", "walk.callFunction", "range f.Parts", "range f.Parts[:0]", witness{0, "q7"}},
-	{"a domain checks nothing", "walk.checkType", "range known.Checks", "range known.Checks[:0]", witness{0, "q8"}},
+	{"a domain checks nothing", "walk.readChecks", "range known.Checks", "range known.Checks[:0]", witness{0, "q8"}},
 	{"a function keeps its caller's search path", "scope.within", "in.path = path", "_ = path", witness{0, "q9"}},
 	{"IMMUTABLE is believed", "walk.readState", "in.immutable != nil", "false", witness{0, "q10"}},
 	{"a function never changes", "walk.noteCall", "w.rest(FunctionClass.Of(f.OID))", "", witness{0, "q11"}},
