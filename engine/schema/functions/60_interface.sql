@@ -92,10 +92,12 @@ BEGIN
         ELSE concat('only an admin may read the message', ' of SQLSTATE ' || (error ->> 'sqlstate')) END); -- it can quote others' rows
 END $$;
 
--- Why the leader cannot compile a version of a definition, or NULL.
-CREATE OR REPLACE FUNCTION pgr.compile_error(version bigint) RETURNS jsonb LANGUAGE sql STABLE
-RETURN (SELECT pgr.event_body(body_id, body)::jsonb #> '{subscription,error}' FROM pgr.events
-        WHERE gen = -compile_error.version AND kind = 'described' ORDER BY id DESC LIMIT 1);
+-- Why the leader cannot compile a version of a definition, or NULL. A body in SQL would keep pgr.seal from altering the column.
+CREATE OR REPLACE FUNCTION pgr.compile_error(version bigint) RETURNS jsonb LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (SELECT pgr.event_body(body_id, body)::jsonb #> '{subscription,error}' FROM pgr.events
+            WHERE gen = -compile_error.version AND kind = 'described' ORDER BY id DESC LIMIT 1);
+END $$;
 
 -- Waits for the leader's first result. Volatile, so that under READ COMMITTED each statement sees later commits.
 CREATE OR REPLACE FUNCTION pgr.await_result(definition pgr.definitions) RETURNS jsonb
